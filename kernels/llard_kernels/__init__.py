@@ -1,0 +1,13 @@
+"""Fused kernels for graph recommenders: numba on a CPU, Triton and CuPy on an NVIDIA GPU.
+
+Each operation has one public function, and the tensors' device picks the path. See docs/kernels.md.
+"""
+
+from llard_kernels._backends import use_backend
+from llard_kernels._edge_gate import edge_gate
+from llard_kernels._graph import Graph
+from llard_kernels._hsic import hsic
+from llard_kernels._info_nce import info_nce
+from llard_kernels._propagate import propagate
+
+__all__ = ["Graph", "edge_gate", "hsic", "info_nce", "propagate", "use_backend"]

@@ -1,0 +1,1 @@
+"""The CPU kernels: numba, with explicit SIMD vectors."""

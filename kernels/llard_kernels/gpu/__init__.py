@@ -1,0 +1,1 @@
+"""The GPU kernels: Triton for the losses, CuPy for the graph."""

@@ -1,0 +1,79 @@
+"""Each operation in plain PyTorch: what the kernels are tested against, and the baseline they are timed against."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from llard_kernels._graph import Graph
+
+NORM_EPSILON = 1e-8
+
+
+def unit_rows(x: Tensor) -> Tensor:
+    """x̄ = x / sqrt(‖x‖² + ε), which leaves a zero row at zero."""
+    return x * torch.rsqrt(x.square().sum(1, keepdim=True) + NORM_EPSILON)
+
+
+def hsic(x: Tensor, y: Tensor, bandwidth: float, mask: Tensor | None = None) -> Tensor:
+    if mask is not None:
+        x, y = x[mask], y[mask]
+    n, sharpness = len(x), bandwidth**-2
+    if n < 2:
+        return 0 * (x.sum() + y.sum())
+    one = x.new_ones(())
+    k, m = (torch.addmm(one, v, v.T, beta=-sharpness, alpha=sharpness).exp_() for v in map(unit_rows, (x, y)))
+    # tr(CKC · CMC) as three sums. They nearly cancel, hence float64.
+    km, k_rows, m_rows = (matrix.sum(1).double() for matrix in (k * m, k, m))
+    trace = km.sum() - 2 * (k_rows @ m_rows) / n + k_rows.sum() * m_rows.sum() / n**2
+    return (trace / (n - 1) ** 2).to(x.dtype)
+
+
+def info_nce(
+    x: Tensor,
+    y: Tensor,
+    temperature: float,
+    targets: Tensor,
+    bias: Tensor | None = None,
+    mask: Tensor | None = None,
+) -> Tensor:
+    if mask is not None:
+        x, targets = x[mask], targets[mask]
+    logits = functional.linear(unit_rows(x) / temperature, unit_rows(y), bias)
+    return functional.cross_entropy(logits, targets, reduction="sum") / max(len(x), 1)
+
+
+def propagate(
+    graph: Graph, x: Tensor, layers: int, edge_weights: Tensor | None = None, rows: Tensor | None = None
+) -> Tensor:
+    values = graph.values.to(x.dtype)
+    total = x
+    for _ in range(layers):
+        if edge_weights is None:
+            x = _SymmetricProduct.apply(graph.matrix(values), x)
+        else:
+            row, column = graph.endpoints
+            messages = (values * edge_weights)[:, None] * x.index_select(0, column)
+            x = torch.zeros_like(x).index_add_(0, row, messages)
+        total = total + x
+    return (total if rows is None else total.index_select(0, rows)) / (layers + 1)
+
+
+def edge_scores(graph: Graph, x: Tensor, w1: Tensor, b1: Tensor, w2: Tensor) -> Tensor:
+    """w2·relu(w1 [x_a ; x_b] + b1) for each edge (a, b)."""
+    ends = torch.cat([x.index_select(0, nodes) for nodes in graph.endpoints], 1)
+    return functional.linear(ends, w1, b1).relu() @ w2
+
+
+class _SymmetricProduct(torch.autograd.Function):
+    """A symmetric CSR matrix times a dense one. torch's own backward pass would transpose the matrix."""
+
+    @staticmethod
+    def forward(ctx: Any, matrix: Tensor, x: Tensor) -> Tensor:
+        ctx.matrix = matrix
+        return matrix @ x.contiguous()
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
+        return None, _SymmetricProduct.apply(ctx.matrix, grad)

@@ -1,0 +1,1 @@
+"""Train a recommender on a noisy interaction log, and find the noise."""

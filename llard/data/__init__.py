@@ -1,0 +1,1 @@
+"""Logs in, numbered datasets out: reading, filtering, splitting and downloading."""

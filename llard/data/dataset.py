@@ -1,0 +1,72 @@
+"""What a model may learn from. Test pairs are kept apart, so that nothing which takes a `Dataset` can see them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from llard.files import Format
+
+_FORMAT = Format("dataset", 1)
+TABLES = ("users", "items", "train", "valid")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Users and items are numbered by their row in `users` and `items`.
+
+    Attributes:
+        users: Columns `id` and `text`. Ids are distinct strings; a missing text is "".
+        items: Columns `id`, `title` (for people to read) and `text` (for the encoder or the LLM).
+        train: One row per distinct pair. `user` and `item` are row numbers; `review` is optional.
+        valid: Like `train`, and disjoint from it. It may be empty.
+    """
+
+    users: pd.DataFrame
+    items: pd.DataFrame
+    train: pd.DataFrame
+    valid: pd.DataFrame
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.users), len(self.items)
+
+    @cached_property
+    def train_matrix(self) -> csr_array:
+        return pair_matrix(self.train, self.shape)
+
+    @cached_property
+    def valid_matrix(self) -> csr_array:
+        return pair_matrix(self.valid, self.shape)
+
+    def merged(self) -> Self:
+        """The dataset to refit on: its validation pairs have become training pairs."""
+        train = pd.concat([self.train, self.valid], ignore_index=True)
+        return replace(self, train=train, valid=self.valid.iloc[:0])
+
+    def save(self, folder: Path) -> None:
+        for name in TABLES:
+            _FORMAT.write_table(folder / f"{name}.parquet", getattr(self, name))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(*(_FORMAT.read_table(folder / f"{name}.parquet")[0] for name in TABLES))
+
+
+def pair_matrix(pairs: pd.DataFrame, shape: tuple[int, int]) -> csr_array:
+    """The float32 matrix, with sorted indices, that is 1 at each (`user`, `item`) of `pairs`."""
+    coordinates = pairs["user"].to_numpy(np.int32), pairs["item"].to_numpy(np.int32)
+    return csr_array((np.ones(len(pairs), bool), coordinates), shape=shape).astype(np.float32)
+
+
+def save_test_pairs(path: Path, pairs: pd.DataFrame) -> None:
+    """Test pairs are stored as ids, not row numbers, since they may name users or items that a model lacks."""
+    _FORMAT.write_table(path, pairs[["user", "item"]])
+
+
+def load_test_pairs(path: Path) -> pd.DataFrame:
+    return _FORMAT.read_table(path)[0]

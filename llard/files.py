@@ -1,0 +1,100 @@
+"""The files that stages hand each other: written atomically, marked with a format version, never pickled."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import safetensors
+import safetensors.numpy
+
+from llard.errors import LlardError
+
+_HEADER_KEY = "llard"
+
+
+def cache_folder() -> Path:
+    """Where downloads, text vectors and LLM replies are kept between runs."""
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("LLARD_CACHE") or user_cache / "llard").expanduser()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}-{path.name}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class Format:
+    """One kind of stored file. Each holds its data and a small JSON mapping of facts about it."""
+
+    name: str
+    version: int
+
+    def write_table(self, path: Path, frame: pd.DataFrame, facts: Mapping[str, Any] | None = None) -> None:
+        """Write a frame as Parquet, without its index."""
+        table = pa.Table.from_pandas(frame, preserve_index=False)
+        with replacing(path) as scratch:
+            pq.write_table(table.replace_schema_metadata(self._header(facts)), scratch)
+
+    def read_table(self, path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
+        with self._reading(path), pq.ParquetFile(path) as file:
+            facts = self._facts(path, (file.schema_arrow.metadata or {})[_HEADER_KEY.encode()])
+            return file.read().to_pandas(), facts
+
+    def write_arrays(
+        self, path: Path, arrays: Mapping[str, np.ndarray], facts: Mapping[str, Any] | None = None
+    ) -> None:
+        """Write named arrays as safetensors."""
+        contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+        with replacing(path) as scratch:
+            scratch.write_bytes(safetensors.numpy.save(contiguous, self._header(facts)))
+
+    def read_arrays(self, path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        with self._reading(path), safetensors.safe_open(path, "numpy") as file:
+            facts = self._facts(path, (file.metadata() or {})[_HEADER_KEY])
+            return {name: file.get_tensor(name) for name in file.keys()}, facts  # noqa: SIM118
+
+    def write_json(self, path: Path, facts: Mapping[str, Any]) -> None:
+        with replacing(path) as scratch:
+            scratch.write_text(self._header(facts, indent=1)[_HEADER_KEY] + "\n")
+
+    def read_json(self, path: Path) -> dict[str, Any]:
+        with self._reading(path):
+            return self._facts(path, path.read_bytes())
+
+    def _header(self, facts: Mapping[str, Any] | None, indent: int | None = None) -> dict[str, str]:
+        header = {"format": self.name, "version": self.version, "facts": facts or {}}
+        return {_HEADER_KEY: json.dumps(header, indent=indent)}
+
+    def _facts(self, path: Path, text: str | bytes) -> dict[str, Any]:
+        header = json.loads(text)
+        if header["format"] != self.name:
+            raise LlardError(f"{path} is a {header['format']} file, but a {self.name} file is needed.")
+        if header["version"] > self.version:
+            raise LlardError(f"{path} was written by a newer llard. Upgrade llard to open it.")
+        return header["facts"]
+
+    @contextmanager
+    def _reading(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            raise LlardError(f"{path} does not exist.") from None
+        except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
+            raise LlardError(f"{path} is damaged, or is not a {self.name} file: {error}") from error

@@ -1,0 +1,26 @@
+"""Progress bars and messages. All go to standard error, so that standard output holds only results."""
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+# Messages quote users' text, which must not be read as markup.
+console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def say(message: str) -> None:
+    console.print(message)
+
+
+def progress_bar() -> Progress:
+    """A bar whose tasks are added with a `note` field. It is drawn only on a terminal."""
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[note]}", markup=False),
+        console=console,
+        disable=not console.is_terminal,
+        redirect_stdout=False,
+        refresh_per_second=4,
+    )

@@ -1,0 +1,131 @@
+"""Settings declared once, with default, bounds and meaning, for YAML, the command line and Python alike."""
+
+import dataclasses
+import difflib
+import math
+import operator
+import types
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any, Literal, Self, Union, get_args, get_origin, get_type_hints
+
+from llard.errors import LlardError
+
+REQUIRED: Any = dataclasses.MISSING
+_BOUNDS = {"at least": operator.ge, "above": operator.gt, "at most": operator.le}
+_KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+
+
+class SettingError(LlardError):
+    """A bad setting. `path` is its key, after the keys of the sections that hold it."""
+
+    def __init__(self, problem: str, *path: str) -> None:
+        super().__init__(f"{'.'.join(path)}: {problem}" if path else problem)
+        self.problem, self.path = problem, path
+
+
+def setting(
+    default: Any,
+    meaning: str,
+    *,
+    at_least: float | None = None,
+    above: float | None = None,
+    at_most: float | None = None,
+) -> Any:
+    """Declare a field of a `Settings` class. The bounds of a tuple apply to each of its members."""
+    metadata = {"meaning": meaning, "at least": at_least, "above": above, "at most": at_most}
+    if isinstance(default, dict):
+        return dataclasses.field(default_factory=default.copy, metadata=metadata)
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Base of frozen, keyword-only dataclasses whose fields are converted and checked on construction.
+
+    Values may arrive as text, since YAML reads `1e-3` as a string and a command line has nothing else.
+    """
+
+    def __post_init__(self) -> None:
+        kinds = get_type_hints(type(self))
+        for field in dataclasses.fields(self):
+            value = _convert_at(field.name, kinds[field.name], getattr(self, field.name))
+            _check_bounds(field, value)
+            object.__setattr__(self, field.name, value)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        """Build from a mapping, refusing unknown keys."""
+        fields = dataclasses.fields(cls)
+        for key in values:
+            require_known(key, [field.name for field in fields], "setting")
+        for field in fields:
+            if field.name not in values and field.default is REQUIRED and field.default_factory is REQUIRED:
+                raise SettingError(f"is required. {field.metadata['meaning']}", field.name)
+        return cls(**values)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain values that `parse` takes back."""
+        return dataclasses.asdict(self)
+
+
+def require_known(name: Any, known: Iterable[str], noun: str) -> None:
+    """Refuse a name that is not among `known`, and suggest the nearest."""
+    choices = list(known)
+    if name not in choices:
+        nearest = difflib.get_close_matches(str(name).lower(), choices, n=1)
+        advice = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
+        raise SettingError(f"unknown {noun} {name!r}. {advice}")
+
+
+def _check_bounds(field: dataclasses.Field[Any], value: Any) -> None:
+    for member in value if isinstance(value, tuple) else [value]:
+        for words, holds in _BOUNDS.items():
+            bound = field.metadata.get(words)
+            if bound is not None and member is not None and not holds(member, bound):
+                raise SettingError(f"must be {words} {bound}, not {member}", field.name)
+
+
+def _convert_at(key: str, kind: Any, value: Any) -> Any:
+    try:
+        return _convert(kind, value)
+    except SettingError as error:
+        raise SettingError(error.problem, key, *error.path) from None
+
+
+def _convert(kind: Any, value: Any) -> Any:
+    origin, members = get_origin(kind), get_args(kind)
+    if kind is Any:
+        return value
+    if origin in (Union, types.UnionType):  # Only `X | None` is supported.
+        return None if value is None else _convert(members[0], value)
+    if origin is Literal:
+        require_known(value, members, "value")
+        return value
+    if origin is tuple:
+        items = value if isinstance(value, list | tuple | range) else [value]
+        return tuple(_convert(members[0], item) for item in items)
+    if kind in _KIND_NAMES:
+        return _convert_scalar(kind, value)
+    if origin is None and isinstance(value, kind):
+        return value
+    section = {} if value is None else value  # YAML reads an empty section as null.
+    if not isinstance(section, Mapping):
+        raise SettingError(f"expected a section of keys and values, not {value!r}")
+    if origin is dict:
+        return {str(key): _convert_at(str(key), members[1], item) for key, item in section.items()}
+    return kind.parse(section)
+
+
+def _convert_scalar(kind: type, value: Any) -> Any:
+    text = str(value)
+    if kind is str and isinstance(value, str):
+        return value
+    if kind is bool and text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    with suppress(ValueError):
+        if kind is int:
+            return int(text.removesuffix(".0"))
+        if kind is float and math.isfinite(float(text)):
+            return float(text)
+    raise SettingError(f"expected {_KIND_NAMES[kind]}, not {value!r}")

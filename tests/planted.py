@@ -1,0 +1,37 @@
+"""A small dataset whose right answers are obvious: each user likes one topic's items."""
+
+import numpy as np
+import pandas as pd
+
+from llard.data.dataset import Dataset
+
+TOPICS = [
+    "sailing boats on the ocean",
+    "baking bread and cakes",
+    "planets and telescopes",
+    "football matches",
+]
+
+
+def planted_dataset(users=120, items=80, topics=4, history=8, seed=0):
+    """Return a dataset and its test pairs. User u and item i belong to topics u % topics and i % topics."""
+    random = np.random.default_rng(seed)
+    liked = np.array(
+        [
+            random.choice(np.arange(u % topics, items, topics), history + 4, replace=False)
+            for u in range(users)
+        ]
+    )
+
+    def pairs(chosen):
+        return pd.DataFrame({"user": np.repeat(np.arange(users), chosen.shape[1]), "item": chosen.ravel()})
+
+    titles = [f"Book {i} about {TOPICS[i % topics]}" for i in range(items)]
+    dataset = Dataset(
+        users=pd.DataFrame({"id": [f"u{u}" for u in range(users)], "text": ""}),
+        items=pd.DataFrame({"id": [f"i{i}" for i in range(items)], "title": titles, "text": titles}),
+        train=pairs(liked[:, 4:]),
+        valid=pairs(liked[:, :2]),
+    )
+    test = pairs(liked[:, 2:4]).astype(str)
+    return dataset, pd.DataFrame({"user": "u" + test["user"], "item": "i" + test["item"]})
