@@ -17,10 +17,7 @@ def planted_dataset(users=120, items=80, topics=4, history=8, seed=0):
     """Return a dataset and its test pairs. User u and item i belong to topics u % topics and i % topics."""
     random = np.random.default_rng(seed)
     liked = np.array(
-        [
-            random.choice(np.arange(u % topics, items, topics), history + 4, replace=False)
-            for u in range(users)
-        ]
+        [random.choice(np.arange(u % topics, items, topics), history + 4, replace=False) for u in range(users)]
     )
 
     def pairs(chosen):

@@ -14,9 +14,7 @@ def require(
     """`tensor` must have `shape` (None is any size), `like`'s device, and `dtype` or else `like`'s."""
     if tensor is None:
         return
-    if tensor.dim() != len(shape) or any(
-        n not in (None, m) for n, m in zip(shape, tensor.shape, strict=True)
-    ):
+    if tensor.dim() != len(shape) or any(n not in (None, m) for n, m in zip(shape, tensor.shape, strict=True)):
         wanted = ", ".join("any" if n is None else str(n) for n in shape)
         raise ValueError(f"{name} must have shape ({wanted}), not {tuple(tensor.shape)}")
     if tensor.dtype != (dtype or like.dtype):

@@ -49,6 +49,4 @@ def info_nce(
     kernels = kernels_for("info_nce", x)
     if kernels is None or len(x) == 0:
         return reference.info_nce(x, y, temperature, targets, bias, mask)
-    return fused_loss(
-        partial(kernels.info_nce, temperature=temperature, targets=targets, mask=mask), x, y, bias
-    )
+    return fused_loss(partial(kernels.info_nce, temperature=temperature, targets=targets, mask=mask), x, y, bias)
