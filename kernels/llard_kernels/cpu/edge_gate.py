@@ -1,0 +1,117 @@
+"""The gate's network, forward and backward, fused a block of nodes at a time.
+
+Hidden units are padded to groups of WIDE, so that one uint64 records which of a group passed the relu.
+"""
+
+import numpy as np
+import torch
+from numba import prange
+from torch import Tensor
+from torch.nn.functional import pad
+
+from llard_kernels._graph import Graph
+from llard_kernels.cpu.compiling import BLOCK, NARROW, WIDE, array, empty, padded, parallel, routine, threads, unpadded
+from llard_kernels.cpu.propagate import LOOKAHEAD
+from llard_kernels.cpu.simd import above, at, load, maximum, prefetch, store, total, where, zeros
+from llard_kernels.cpu.tiles import add_product, set_product
+
+
+def forward(graph: Graph, x: Tensor, sides: Tensor, b1: Tensor, w2: Tensor) -> tuple[Tensor, Tensor]:
+    nodes, (left, right), tasks = array(x), padded(sides, WIDE), threads()
+    hidden = left.shape[1]
+    from_columns = empty(graph.nodes, hidden)
+    _project(nodes, right, from_columns)
+    scores, passed = empty(graph.edges), np.empty((hidden // WIDE, graph.edges), np.uint64)
+    weights = left, padded(b1, WIDE), padded(w2, WIDE)
+    structure = array(graph.offsets), array(graph.columns)
+    _score_edges(*structure, nodes, *weights, from_columns, empty(tasks, BLOCK, hidden), scores, passed)
+    return torch.from_numpy(scores), torch.from_numpy(passed)
+
+
+def backward(graph: Graph, x: Tensor, sides: Tensor, passed: Tensor, grad: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    _, d, hidden = sides.shape
+    both, tasks = 2 * WIDE * len(passed), threads()
+    stacked = padded(pad(sides, (0, -hidden % WIDE)).transpose(1, 2).reshape(both, d))
+    grad_x, products = empty(graph.nodes, d + -d % NARROW), torch.zeros(tasks, d + 1, both, dtype=torch.float32)
+    edges = array(graph.offsets), array(graph.reverse), array(passed), array(grad)
+    _spread(*edges, array(x), stacked, empty(tasks, BLOCK, both), grad_x, products.numpy())
+    summed = products.sum(0).unflatten(1, (2, -1)).transpose(0, 1)[..., :hidden]
+    return unpadded(grad_x, d), summed[:, :d], summed[0, d]
+
+
+@parallel
+def _project(x: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    for block in prange(-(-len(x) // BLOCK)):
+        set_product(out[block * BLOCK :], x[block * BLOCK : (block + 1) * BLOCK], weights)
+
+
+@parallel
+def _score_edges(
+    offsets: np.ndarray,
+    columns: np.ndarray,
+    x: np.ndarray,
+    left: np.ndarray,
+    b1: np.ndarray,
+    w2: np.ndarray,
+    from_columns: np.ndarray,
+    tiles: np.ndarray,
+    scores: np.ndarray,
+    passed: np.ndarray,
+) -> None:
+    for task in prange(len(tiles)):
+        from_rows, zero, last = tiles[task], zeros(WIDE), len(columns) - 1
+        for start in range(task * BLOCK, len(x), len(tiles) * BLOCK):
+            set_product(from_rows, x[start : start + BLOCK], left)
+            for group in range(len(passed)):
+                unit = group * WIDE
+                for row in range(start, min(start + BLOCK, len(x))):
+                    own, outputs = (
+                        load(from_rows, (row - start, unit), zero) + load(b1, unit, zero),
+                        load(w2, unit, zero),
+                    )
+                    for e in range(np.uintp(offsets[row]), np.uintp(offsets[row + 1])):
+                        prefetch(from_columns, (at(columns, min(np.intp(e) + LOOKAHEAD, last)), unit), zero)
+                        hidden = own + load(from_columns, (at(columns, e), unit), zero)
+                        passed[group, e] = above(hidden, zero)
+                        score = total(maximum(hidden, zero) * outputs)
+                        scores[e] = scores[e] + score if group else score
+
+
+@parallel
+def _spread(
+    offsets: np.ndarray,
+    reverse: np.ndarray,
+    passed: np.ndarray,
+    grad: np.ndarray,
+    x: np.ndarray,
+    stacked: np.ndarray,
+    tiles: np.ndarray,
+    grad_x: np.ndarray,
+    products: np.ndarray,
+) -> None:
+    """With S = [S₀ S₁] for a block of nodes: dx = S · stacked, and products += [x 1]ᵀ S."""
+    for task in prange(len(tiles)):
+        for start in range(task * BLOCK, len(x), len(tiles) * BLOCK):
+            block = x[start : start + BLOCK]
+            sums = tiles[task][: len(block)]
+            _sum_passed(offsets[start:], reverse, passed, grad, sums, products[task, -1])
+            set_product(grad_x[start:], sums, stacked)
+            add_product(products[task], block.T, sums)
+
+
+@routine
+def _sum_passed(
+    offsets: np.ndarray, reverse: np.ndarray, passed: np.ndarray, grad: np.ndarray, sums: np.ndarray, totals: np.ndarray
+) -> None:
+    zero = zeros(WIDE)
+    for group in range(len(passed)):
+        unit, bits = group * WIDE, passed[group]
+        for row in range(len(sums)):
+            as_row = as_column = zero
+            for e in range(offsets[row], offsets[row + 1]):
+                back = at(reverse, e)
+                as_row = where(at(bits, e), as_row + at(grad, e), as_row)
+                as_column = where(at(bits, back), as_column + at(grad, back), as_column)
+            store(sums, (row, unit), as_row)
+            store(sums, (row, len(passed) * WIDE + unit), as_column)
+            store(totals, unit, load(totals, unit, zero) + as_row)

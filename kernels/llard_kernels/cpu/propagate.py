@@ -1,0 +1,238 @@
+"""Propagation as CSR products that keep each row's sum in registers.
+
+The last layer is computed at the wanted rows only. The backward pass is Horner's rule, V ← G + AᵀV, where
+the gradient G stays in compact form, and the same walk over the edges gives their gradients.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numba import prange
+from torch import Tensor
+
+from llard_kernels._graph import Graph
+from llard_kernels.cpu.compiling import (
+    BLOCK,
+    NARROW,
+    WIDE,
+    array,
+    empty,
+    inlined,
+    padded,
+    parallel,
+    require_indices,
+    routine,
+    serial,
+    threads,
+    unpadded,
+)
+from llard_kernels.cpu.simd import Vector, at, load, prefetch, store, total, zeros
+
+LOOKAHEAD = 12  # Edges between asking for a row and using it: about the time that the last-level cache takes.
+_NO_ROWS, _NO_SLOTS = np.empty((0, 0), np.float32), np.empty(0, np.int32)
+
+
+class Matrix(NamedTuple):
+    offsets: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+
+
+def forward(
+    graph: Graph, values: Tensor | None, x: Tensor, layers: int, rows: Tensor | None
+) -> tuple[Tensor, list[Tensor]]:
+    matrix = array(graph.offsets), array(graph.columns), array(graph.values if values is None else values)
+    wanted, slots = _find_slots(graph, rows)
+    first, tasks = padded(x), threads()
+    later = empty(layers - 1, *first.shape)
+    powers = [first, *later]
+    for source, power in zip(powers, later, strict=False):
+        _hop(*matrix, source, power, tasks)
+    result = empty(len(wanted), first.shape[1])
+    _finish_rows(*matrix, first, later, powers[-1], wanted, slots, result, tasks)
+    return unpadded(result, x.shape[1]), [torch.from_numpy(power) for power in powers]
+
+
+def backward(
+    graph: Graph, values: Tensor | None, grad: Tensor, layers: int, rows: Tensor | None, powers: list[Tensor]
+) -> tuple[Tensor, Tensor | None]:
+    transposed = array(graph.values if values is None else _reverse_edges(graph, array(values)))
+    wanted, slots = _find_slots(graph, rows)
+    incoming, tasks = padded(grad), threads()
+    seed = empty(len(wanted) + 1, incoming.shape[1])
+    _merge_repeats(incoming, wanted, slots, 1 / (layers + 1), seed)
+    grad_transposed = np.zeros(graph.edges if powers else 0, np.float32)
+    source, source_slots = seed, slots
+    for layer in reversed(range(layers)):
+        out, below = empty(graph.nodes, seed.shape[1]), array(powers[layer]) if powers else _NO_ROWS
+        matrix = array(graph.offsets), array(graph.columns), transposed
+        _hop_back(*matrix, source, source_slots, seed, slots, below, out, grad_transposed, tasks)
+        source, source_slots = out, _NO_SLOTS
+    return unpadded(source, grad.shape[1]), _reverse_edges(graph, grad_transposed) if powers else None
+
+
+def _find_slots(graph: Graph, rows: Tensor | None) -> tuple[np.ndarray, np.ndarray]:
+    """The wanted rows, and each node's slot: its first place among them, or one past their end."""
+    wanted = np.arange(graph.nodes) if rows is None else array(rows)
+    require_indices("rows", wanted, graph.nodes)
+    return wanted, _first_places(wanted, graph.nodes)
+
+
+@serial
+def _first_places(wanted: np.ndarray, nodes: int) -> np.ndarray:
+    slots = np.empty(nodes, np.int32)
+    slots.fill(len(wanted))
+    for place in range(len(wanted) - 1, -1, -1):
+        slots[wanted[place]] = place
+    return slots
+
+
+@serial
+def _merge_repeats(grad: np.ndarray, wanted: np.ndarray, slots: np.ndarray, scale: float, seed: np.ndarray) -> None:
+    """Sum each node's gradients into its slot. The spare last row is the zero gradient of all other nodes."""
+    zero = zeros(NARROW)
+    seed[-1].fill(0)
+    for place, node in enumerate(wanted):
+        slot = slots[node]
+        for column in range(0, grad.shape[1], NARROW):
+            earlier = zero if slot == place else load(seed, (slot, column), zero)
+            store(seed, (slot, column), earlier + load(grad, (place, column), zero) * scale)
+
+
+def _reverse_edges(graph: Graph, values: np.ndarray) -> Tensor:
+    result = empty(len(values))
+    _permute(values, array(graph.reverse), result)
+    return torch.from_numpy(result)
+
+
+@parallel
+def _permute(values: np.ndarray, order: np.ndarray, out: np.ndarray) -> None:
+    for e in prange(len(order)):
+        out[e] = at(values, at(order, e))
+
+
+@inlined
+def _row_product(matrix: Matrix, row: int, x: np.ndarray, column: int, sums: Vector) -> Vector:
+    last = len(matrix.columns) - 1
+    for e in range(at(matrix.offsets, row), at(matrix.offsets, row + 1)):
+        prefetch(x, (at(matrix.columns, min(e + LOOKAHEAD, last)), column), sums)
+        sums += at(matrix.values, e) * load(x, (at(matrix.columns, e), column), sums)
+    return sums
+
+
+@parallel
+def _hop(
+    offsets: np.ndarray, columns: np.ndarray, values: np.ndarray, x: np.ndarray, out: np.ndarray, tasks: int
+) -> None:
+    """out = A x. Threads take blocks of rows in turn, which evens out heavy rows."""
+    for task in prange(tasks):
+        matrix, width = Matrix(offsets, columns, values), x.shape[1]
+        for start in range(task * BLOCK, len(out), tasks * BLOCK):
+            for row in range(start, min(start + BLOCK, len(out))):
+                for column in range(0, width - NARROW, WIDE):
+                    store(out, (row, column), _row_product(matrix, row, x, column, zeros(WIDE)))
+                if width % WIDE:
+                    store(out, (row, width - NARROW), _row_product(matrix, row, x, width - NARROW, zeros(NARROW)))
+
+
+@inlined
+def _layer_mean(
+    matrix: Matrix, row: int, first: np.ndarray, later: np.ndarray, last: np.ndarray, column: int, zero: Vector
+) -> Vector:
+    sums = load(first, (row, column), zero)
+    for layer in range(len(later)):
+        sums += load(later, (layer, row, column), zero)
+    return _row_product(matrix, row, last, column, sums) * (1 / (len(later) + 2))
+
+
+@parallel
+def _finish_rows(
+    offsets: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    first: np.ndarray,
+    later: np.ndarray,
+    last: np.ndarray,
+    wanted: np.ndarray,
+    slots: np.ndarray,
+    out: np.ndarray,
+    tasks: int,
+) -> None:
+    """The last hop and the mean over layers, once for each distinct wanted row."""
+    for task in prange(tasks):
+        matrix, width = Matrix(offsets, columns, values), first.shape[1]
+        for start in range(task * BLOCK, len(out), tasks * BLOCK):
+            for place in range(start, min(start + BLOCK, len(out))):
+                row, tail = wanted[place], width - NARROW
+                if slots[row] == place:
+                    for column in range(0, tail, WIDE):
+                        store(out, (place, column), _layer_mean(matrix, row, first, later, last, column, zeros(WIDE)))
+                    if width % WIDE:
+                        store(out, (place, tail), _layer_mean(matrix, row, first, later, last, tail, zeros(NARROW)))
+    for place, row in enumerate(wanted):
+        if slots[row] != place:
+            for column in range(0, first.shape[1], NARROW):
+                store(out, (place, column), load(out, (slots[row], column), zeros(NARROW)))
+
+
+@inlined
+def _row_back(
+    matrix: Matrix,
+    row: int,
+    source: np.ndarray,
+    source_slots: np.ndarray,
+    below: np.ndarray,
+    grad_values: np.ndarray,
+    column: int,
+    sums: Vector,
+) -> Vector:
+    last = len(matrix.columns) - 1
+    own = load(below, (row, column), sums) if len(below) else sums
+    for e in range(at(matrix.offsets, row), at(matrix.offsets, row + 1)):
+        if len(source_slots):
+            other = load(source, (at(source_slots, at(matrix.columns, e)), column), sums)
+        else:
+            prefetch(source, (at(matrix.columns, min(e + LOOKAHEAD, last)), column), sums)
+            other = load(source, (at(matrix.columns, e), column), sums)
+        sums += at(matrix.values, e) * other
+        if len(below):
+            grad_values[np.uintp(e)] += total(own * other)
+    return sums
+
+
+@parallel
+def _hop_back(
+    offsets: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    source: np.ndarray,
+    source_slots: np.ndarray,
+    seed: np.ndarray,
+    slots: np.ndarray,
+    below: np.ndarray,
+    out: np.ndarray,
+    grad_values: np.ndarray,
+    tasks: int,
+) -> None:
+    """out = G + Aᵀ V, and d(Aᵀ)_ab += below_a·V_b unless `below` is empty.
+
+    `values` are those of Aᵀ. G is `seed` by `slots`. V is `source`, by `source_slots` unless those are empty.
+    """
+    for task in prange(tasks):
+        matrix, width = Matrix(offsets, columns, values), out.shape[1]
+        for start in range(task * BLOCK, len(out), tasks * BLOCK):
+            for row in range(start, min(start + BLOCK, len(out))):
+                slot, tail = slots[row], width - NARROW
+                for column in range(0, tail, WIDE):
+                    wide = load(seed, (slot, column), zeros(WIDE))
+                    store(
+                        out,
+                        (row, column),
+                        _row_back(matrix, row, source, source_slots, below, grad_values, column, wide),
+                    )
+                if width % WIDE:
+                    narrow = load(seed, (slot, tail), zeros(NARROW))
+                    store(
+                        out, (row, tail), _row_back(matrix, row, source, source_slots, below, grad_values, tail, narrow)
+                    )
