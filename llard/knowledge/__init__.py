@@ -1,1 +1,18 @@
 """Preference knowledge (text vectors) and relation knowledge (edges to drop and add), from any source."""
+
+from llard.knowledge.build import build_knowledge, build_relations, build_vectors, chosen_sources
+from llard.knowledge.explain import explain_user
+from llard.knowledge.records import Knowledge, Relations, TextVectors
+from llard.knowledge.settings import KnowledgeSettings
+
+__all__ = [
+    "Knowledge",
+    "KnowledgeSettings",
+    "Relations",
+    "TextVectors",
+    "build_knowledge",
+    "build_relations",
+    "build_vectors",
+    "chosen_sources",
+    "explain_user",
+]

@@ -1,12 +1,21 @@
 """The knowledge that training reads. Every source writes these same types and files."""
 
 from dataclasses import dataclass
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
+from llard.files import Format
+
 Source = Literal["none", "encoder", "published", "llm"]
+HIGH, MEDIUM, LOW = RATINGS = ("High", "Medium", "Low")
+# Steps 2 to 4, each with the column that names what it picked.
+PICKS = {"noise": "item", "similar_users": "other", "interests": "item"}
+
+_VECTORS = Format("text vectors", 1)
+_RELATIONS = Format("relation knowledge", 1)
 
 
 @dataclass(frozen=True)
@@ -19,6 +28,14 @@ class TextVectors:
     source: Source
     users: np.ndarray
     items: np.ndarray
+
+    def save(self, file: Path) -> None:
+        _VECTORS.write_arrays(file, {"users": self.users, "items": self.items}, {"source": self.source})
+
+    @classmethod
+    def load(cls, file: Path) -> Self:
+        arrays, facts = _VECTORS.read_arrays(file)
+        return cls(facts["source"], arrays["users"], arrays["items"])
 
 
 @dataclass(frozen=True)
@@ -37,6 +54,31 @@ class Relations:
     noise: pd.DataFrame
     similar_users: pd.DataFrame
     interests: pd.DataFrame
+
+    def save(self, file: Path) -> None:
+        """Write one Parquet table, with a `step` column that says which frame a row belongs to."""
+        steps = {step: getattr(self, step).rename(columns={"other": "item"}) for step in ("ratings", *PICKS)}
+        table = pd.concat([frame.assign(step=step) for step, frame in steps.items()], ignore_index=True)
+        _RELATIONS.write_table(file, table.rename(columns={"item": "target"}), {"source": self.source})
+
+    @classmethod
+    def load(cls, file: Path) -> Self:
+        table, facts = _RELATIONS.read_table(file)
+
+        def frame(step: str) -> pd.DataFrame:
+            rows = table[table["step"] == step]
+            rating = {"rating": rows["rating"]} if step == "ratings" else {}
+            return step_frame(step, rows["user"], rows["target"], **rating, reason=rows["reason"])
+
+        return cls(facts["source"], frame("ratings"), *map(frame, PICKS))
+
+
+def step_frame(step: str, users: Any, targets: Any, **texts: Any) -> pd.DataFrame:
+    """The frame of one field of `Relations`, with the same column types whether it is empty or not."""
+    numbers = {"user": users, PICKS.get(step, "item"): targets}
+    frame = pd.DataFrame({name: np.asarray(column, np.int64) for name, column in numbers.items()})
+    columns = {name: text.array if isinstance(text, pd.Series) else text for name, text in texts.items()}
+    return frame.assign(**columns).astype(dict.fromkeys(texts, str))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,76 @@
+"""From a dataset and settings to knowledge. Only the dataset's training pairs and texts are ever read.
+
+`published` says where published knowledge lies: a dataset's name, such as "amazon", or a folder as a `Path`.
+"""
+
+from functools import partial
+from pathlib import Path
+
+from llard.data.dataset import Dataset
+from llard.errors import LlardError
+from llard.knowledge.encoder import encode_locally
+from llard.knowledge.published import has_vectors, published_relations, rlmrec_vectors
+from llard.knowledge.records import Knowledge, Relations, Source, TextVectors
+from llard.knowledge.settings import KnowledgeSettings
+from llard.knowledge.similarity import relations_by_similarity
+from llard.knowledge.vectors import encode_dataset, own_user_texts
+
+
+def build_knowledge(dataset: Dataset, settings: KnowledgeSettings, published: str | Path | None = None) -> Knowledge:
+    return Knowledge(build_vectors(dataset, settings, published), build_relations(dataset, settings, published))
+
+
+def build_vectors(
+    dataset: Dataset, settings: KnowledgeSettings, published: str | Path | None = None
+) -> TextVectors | None:
+    """Preference knowledge, or None if its source is `none`."""
+    source, _ = chosen_sources(dataset, settings)
+    if source == "none":
+        return None
+    if source == "published" and isinstance(published, Path) and has_vectors(published):
+        return rlmrec_vectors(dataset, published)
+    _require(_has_text(dataset, settings), f"Preference knowledge from `{source}` needs text about items or users")
+    return _encoded(source, dataset, settings)
+
+
+def build_relations(
+    dataset: Dataset, settings: KnowledgeSettings, published: str | Path | None = None
+) -> Relations | None:
+    """Relation knowledge, or None if its source is `none`."""
+    _, source = chosen_sources(dataset, settings)
+    if source == "none":
+        return None
+    if source == "published":
+        if published is None:
+            raise LlardError("Published relation knowledge exists only for the paper's datasets. Use encoder or llm.")
+        return published_relations(dataset, published)
+    _require(_has_item_text(dataset), f"Relation knowledge from `{source}` needs text about items")
+    return relations_by_similarity(dataset, _encoded(source, dataset, settings), settings.candidates)
+
+
+def chosen_sources(dataset: Dataset, settings: KnowledgeSettings) -> tuple[Source, Source]:
+    """The sources of preference and of relation knowledge, with `auto` decided."""
+    preference: Source = "encoder" if _has_text(dataset, settings) else "none"
+    relation: Source = "encoder" if _has_item_text(dataset) else "none"
+    return (
+        preference if settings.preference == "auto" else settings.preference,
+        relation if settings.relation == "auto" else settings.relation,
+    )
+
+
+def _encoded(source: Source, dataset: Dataset, settings: KnowledgeSettings) -> TextVectors:
+    encode = partial(encode_locally, settings.encoder)
+    return encode_dataset(source, dataset, encode, own_user_texts(dataset, settings), dataset.items["text"].tolist())
+
+
+def _has_item_text(dataset: Dataset) -> bool:
+    return any(map(str.strip, dataset.items["text"]))
+
+
+def _has_text(dataset: Dataset, settings: KnowledgeSettings) -> bool:
+    return _has_item_text(dataset) or any(map(str.strip, own_user_texts(dataset, settings)))
+
+
+def _require(holds: bool, need: str) -> None:
+    if not holds:
+        raise LlardError(f"{need}, and this dataset has none. Supply some, or set the source to `none`.")

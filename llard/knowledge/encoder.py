@@ -1,0 +1,88 @@
+"""Text to vectors, each text once: whatever an encoder returns is kept in the cache folder."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from llard.errors import LlardError
+from llard.knowledge.database import digest, open_database, rows_with_keys, taking_turns
+from llard.progress import progress_bar, say
+
+Encode = Callable[[Sequence[str]], np.ndarray]
+_SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB NOT NULL)"
+_TEXTS_PER_COMMIT = 256
+Keep = Callable[[Sequence[str], Iterable[np.ndarray]], None]
+
+
+def encode_locally(model: str, texts: Sequence[str]) -> np.ndarray:
+    """Encode with a sentence-transformers model, given by its name on the Hub or by its folder."""
+
+    def encode_missing(missing: list[str], keep: Keep) -> None:
+        say(f"Encoding {len(missing):,} texts with {model}.")
+        encode = _load(model)
+        with progress_bar() as bar:
+            task = bar.add_task("Encoding", total=len(missing), note="")
+            for some in _similar_in_length(missing):
+                keep(some, encode(some))
+                bar.advance(task, len(some))
+
+    return cached_vectors(_identity(model), texts, encode_missing)
+
+
+def cached_vectors(encoder: str, texts: Sequence[str], encode_missing: Callable[[list[str], Keep], None]) -> np.ndarray:
+    """One float32 row per text, zero for a blank one.
+
+    `encode_missing(texts, keep)` is called only if the cache lacks some texts. It hands their vectors to `keep`.
+    """
+    codes, distinct = pd.factorize(np.array([text.strip() for text in texts], dtype=object))
+    keys = {text: digest(encoder, text) for text in distinct if text}
+    with open_database("text-vectors", _SCHEMA) as db:
+
+        def missing() -> list[str]:
+            known = {key for (key,) in rows_with_keys(db, "SELECT key FROM vectors", list(keys.values()))}
+            return [text for text, key in keys.items() if key not in known]
+
+        def keep(some: Sequence[str], vectors: Iterable[np.ndarray]) -> None:
+            rows = [(keys[text], vector.astype("<f4").tobytes()) for text, vector in zip(some, vectors, strict=True)]
+            with db:
+                db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
+
+        if missing():
+            with taking_turns(f"the encoder {encoder}"):
+                if still_missing := missing():
+                    encode_missing(still_missing, keep)
+        stored = dict(rows_with_keys(db, "SELECT key, vector FROM vectors", list(keys.values())))
+    blank = bytes(max(map(len, stored.values()), default=0))
+    rows = b"".join(stored[keys[text]] if text else blank for text in distinct)
+    return np.frombuffer(rows, "<f4").reshape(len(distinct), len(blank) // 4)[codes]
+
+
+def _similar_in_length(texts: list[str]) -> Iterator[list[str]]:
+    """Groups that need little padding."""
+    ordered = sorted(texts, key=len)
+    for start in range(0, len(ordered), _TEXTS_PER_COMMIT):
+        yield ordered[start : start + _TEXTS_PER_COMMIT]
+
+
+def _identity(model: str) -> str:
+    """A model in a folder may be retrained in place, so its files' sizes and times are part of its name."""
+    folder = Path(model).resolve()
+    if not folder.is_dir():
+        return model
+    files = sorted(file for file in folder.rglob("*") if file.is_file())
+    return f"{folder}@{digest([(file.stat().st_size, file.stat().st_mtime_ns) for file in files])[:8]}"
+
+
+def _load(model: str) -> Encode:
+    from sentence_transformers import SentenceTransformer
+
+    try:
+        transformer = SentenceTransformer(model)
+    except (OSError, ValueError) as error:
+        raise LlardError(
+            f"Cannot load the text encoder {model!r}. Set `encoder` to a sentence-transformers model on the "
+            f"Hugging Face Hub, or to a folder that holds one. The cause: {error}"
+        ) from error
+    return lambda texts: transformer.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)

@@ -1,0 +1,49 @@
+"""One user's four steps as text for people to read: the paper's Figure 5."""
+
+import numpy as np
+import pandas as pd
+
+from llard.data.dataset import Dataset
+from llard.errors import LlardError
+from llard.knowledge.records import Relations
+from llard.knowledge.steps import item_names
+
+_ORIGINS = {
+    "encoder": "decided by the similarity of text vectors",
+    "published": "model-labelled, as published by the paper's authors without ratings or reasons",
+    "llm": "model-labelled by an LLM",
+}
+
+
+def explain_user(dataset: Dataset, relations: Relations | None, user_id: str) -> str:
+    """Only the `users` and `items` of `dataset` are read."""
+    if relations is None:
+        raise LlardError("There are no steps to show without relation knowledge. Use the source encoder or llm.")
+    rows = np.flatnonzero(dataset.users["id"] == user_id)
+    if not len(rows):
+        raise LlardError(f"There is no user {user_id!r}.")
+    titles = item_names(dataset)
+
+    def section(heading: str, step: pd.DataFrame, column: str, names: pd.Series) -> list[str]:
+        lines = ["", heading]
+        for row in step[step["user"] == rows[0]].to_dict("records"):
+            rating = f"{row['rating']}: " if "rating" in row else ""
+            lines.append(f"  {rating}{_printable(names.iloc[row[column]])}")
+            if row["reason"]:
+                lines.append(f"      {_printable(row['reason'])}")
+        return lines if lines[-1] != heading else [*lines, "  none"]
+
+    return "\n".join(
+        [
+            f"User {_printable(user_id)} ({_ORIGINS[relations.source]})",
+            *section("1. Ratings", relations.ratings, "item", titles),
+            *section("2. Noise", relations.noise, "item", titles),
+            *section("3. Similar users", relations.similar_users, "other", dataset.users["id"]),
+            *section("4. New interests", relations.interests, "item", titles),
+        ]
+    )
+
+
+def _printable(text: str) -> str:
+    """Titles and reasons are others' text, so they may neither start a line nor send codes to the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,0 +1,44 @@
+"""Preference knowledge: from texts to the centred unit vectors t_v."""
+
+import numpy as np
+
+from llard.data.dataset import Dataset
+from llard.knowledge.encoder import Encode
+from llard.knowledge.records import Source, TextVectors
+from llard.knowledge.settings import KnowledgeSettings
+
+# What is left of a row that equals the mean is rounding error, which must not be scaled up to length 1.
+_NEGLIGIBLE = 1e-5
+
+
+def own_user_texts(dataset: Dataset, settings: KnowledgeSettings) -> list[str]:
+    return dataset.users["text"].tolist() if settings.user_text else [""] * len(dataset.users)
+
+
+def encode_dataset(source: Source, dataset: Dataset, encode: Encode, users: list[str], items: list[str]) -> TextVectors:
+    """From one text per user and per item, of which any may be blank."""
+    vectors = encode(users + items)
+    return centred_vectors(source, dataset, vectors[: len(users)], vectors[len(users) :])
+
+
+def centred_vectors(source: Source, dataset: Dataset, users: np.ndarray, items: np.ndarray) -> TextVectors:
+    """A user whose own row is zero gets the mean of their training items."""
+    users, items = unit_rows(users), unit_rows(items)
+    without_text = np.flatnonzero(~known_rows(users))
+    users[without_text] = unit_rows(dataset.train_matrix[without_text] @ items)
+    return TextVectors(source, _centred(users), _centred(items))
+
+
+def known_rows(vectors: np.ndarray) -> np.ndarray:
+    return np.asarray(vectors.any(axis=1))
+
+
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    lengths = np.sqrt(np.einsum("nd,nd->n", vectors, vectors))[:, None]
+    return np.divide(vectors, lengths, out=np.zeros(vectors.shape, np.float32), where=lengths > _NEGLIGIBLE)
+
+
+def _centred(vectors: np.ndarray) -> np.ndarray:
+    known = known_rows(vectors)[:, None]
+    mean = vectors.sum(axis=0, dtype=np.float64) / max(known.sum(), 1)
+    return unit_rows(np.subtract(vectors, mean.astype(np.float32), out=vectors, where=known))
