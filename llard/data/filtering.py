@@ -6,12 +6,12 @@ import pandas as pd
 
 def merge_repeats(log: pd.DataFrame) -> pd.DataFrame:
     """Keep one row per pair: the earliest, or without times the first."""
-    repeated = pd.Series(pair_codes(log))
-    if not repeated.duplicated().any():
+    pairs = pd.Series(pair_codes(log))
+    if np.diff(np.sort(pairs)).all():  # Sorting finds that nothing repeats several times faster than hashing.
         return log
     if "time" in log:
-        repeated = repeated.reindex(log["time"].reset_index(drop=True).sort_values(kind="stable").index)
-    return log[~repeated.duplicated().sort_index().to_numpy()]
+        pairs = pairs.reindex(log["time"].reset_index(drop=True).sort_values(kind="stable").index)
+    return log[~pairs.duplicated().sort_index().to_numpy()]
 
 
 def k_core(log: pd.DataFrame, k: int) -> pd.DataFrame:

@@ -33,7 +33,7 @@ def split(
     `random` is 3:1:1 by a seeded hash of each pair's ids, so one user's rows never move another's. `time` is 3:1:1 at
     two moments that all users share. `leave-last-out` tests on each user's last pair and validates on the one before.
     """
-    log = merge_repeats(log)
+    log = merge_repeats(_coded(log))
     part = _parts(log, strategy, seed, last=_TEST)
     return given(log[part == _TRAIN], log[part == _VALID], log[part == _TEST], items=items, users=users)
 
@@ -47,7 +47,7 @@ def hold_out(
     users: pd.DataFrame | None = None,
 ) -> Dataset:
     """Like `split`, but 4:1 with no test part, so that `merged()` gives the whole log back."""
-    log = merge_repeats(log)
+    log = merge_repeats(_coded(log))
     part = _parts(log, strategy, seed, last=_VALID)
     return build_dataset(log[part == _TRAIN], log[part == _VALID], items=items, users=users)
 
@@ -97,13 +97,19 @@ def unseen_pairs(log: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
     """The distinct pairs of a log, as ids, that are neither training nor validation pairs of the dataset."""
     user_rows, user_ids = _number(log["user"])
     item_rows, item_ids = _number(log["item"])
-    user_rows, item_rows = np.divmod(np.unique(user_rows * len(item_ids) + item_rows), max(len(item_ids), 1))
+    distinct = np.sort(pd.unique(user_rows * len(item_ids) + item_rows))
+    user_rows, item_rows = np.divmod(distinct, len(item_ids))
     users = pd.Index(dataset.users["id"]).get_indexer(user_ids)[user_rows]
     items = pd.Index(dataset.items["id"]).get_indexer(item_ids)[item_rows]
     seen = (users >= 0) & (items >= 0)
     if seen.any():
         seen[seen] = (dataset.train_matrix + dataset.valid_matrix)[users[seen], items[seen]] > 0
     return pd.DataFrame({"user": user_ids[user_rows[~seen]], "item": item_ids[item_rows[~seen]]})
+
+
+def _coded(log: pd.DataFrame) -> pd.DataFrame:
+    """With ids as categories, so that their text is hashed once and later steps work on integers."""
+    return log.assign(**{column: pd.Categorical.from_codes(*_number(log[column])) for column in ("user", "item")})
 
 
 def _parts(log: pd.DataFrame, strategy: Strategy, seed: int, last: int) -> np.ndarray:
