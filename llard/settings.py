@@ -39,6 +39,11 @@ def setting(
     return dataclasses.field(default=default, metadata=metadata)
 
 
+def inherited(parent: type["Settings"], name: str, default: Any) -> Any:
+    """Declare a parent class's setting again, with the same meaning and bounds but another default."""
+    return dataclasses.field(default=default, metadata=parent.__dataclass_fields__[name].metadata)
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Settings:
     """Base of frozen, keyword-only dataclasses whose fields are converted and checked on construction.

@@ -3,11 +3,24 @@
 Each operation has one public function, and the tensors' device picks the path. See docs/kernels.md.
 """
 
-from llard_kernels._backends import use_backend
+from llard_kernels._adam import Adam
+from llard_kernels._backends import backend_for, tuned_for, use_backend
 from llard_kernels._edge_gate import edge_gate
 from llard_kernels._graph import Graph
 from llard_kernels._hsic import hsic
 from llard_kernels._info_nce import info_nce
 from llard_kernels._propagate import propagate
+from llard_kernels._top_k import top_k
 
-__all__ = ["Graph", "edge_gate", "hsic", "info_nce", "propagate", "use_backend"]
+__all__ = [
+    "Adam",
+    "Graph",
+    "backend_for",
+    "edge_gate",
+    "hsic",
+    "info_nce",
+    "propagate",
+    "top_k",
+    "tuned_for",
+    "use_backend",
+]

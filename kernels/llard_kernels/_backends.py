@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from types import ModuleType
@@ -38,6 +38,11 @@ def kernels_for(operation: str, tensor: Tensor) -> ModuleType | None:
     """The module that runs `operation` on `tensor`, or None for the reference."""
     backend = backend_for(tensor)
     return None if backend == "reference" else _load(backend, operation)
+
+
+def tuned_for(device: torch.device) -> AbstractContextManager[None]:
+    """The process settings that suit a training loop on `device`, for the length of a block."""
+    return _load("cpu", "runtime").tuned_cpu() if device.type == "cpu" else nullcontext()
 
 
 @cache

@@ -3,12 +3,14 @@
 from typing import Any
 
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn import functional
 
 from llard_kernels._graph import Graph
 
 NORM_EPSILON = 1e-8
+_SCORES_AT_ONCE = {"cpu": 2**22, "cuda": 2**27}
 
 
 def unit_rows(x: Tensor) -> Tensor:
@@ -77,3 +79,21 @@ class _SymmetricProduct(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
         return None, _SymmetricProduct.apply(ctx.matrix, grad)
+
+
+def top_k(
+    users: Tensor, items: Tensor, k: int, seen: csr_array, neighbours: csr_array | None, allowed: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    scores = users.new_empty(len(users), k)
+    best = torch.empty_like(scores, dtype=torch.int64)
+    step = max(_SCORES_AT_ONCE["cuda" if users.is_cuda else "cpu"] // max(len(items), 1), 1)
+    for start in range(0, len(users), step):
+        rows = slice(start, start + step)
+        block, history = users[rows] @ items.T, seen[rows]
+        if neighbours is not None:
+            block += torch.from_numpy((history @ neighbours).toarray()).to(block)
+        block[tuple(torch.tensor(index, device=block.device) for index in history.tocoo().coords)] = -torch.inf
+        if allowed is not None:
+            block.masked_fill_(~allowed, -torch.inf)
+        scores[rows], best[rows] = block.topk(k)
+    return best.masked_fill_(scores == -torch.inf, -1), scores

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -17,6 +17,14 @@ BLOCK = 64  # Rows per tile, and per turn when threads share out rows.
 # numba's cache notices edits to a kernel's own file only, so kernels are named after the files they share.
 _SHARED_SOURCE = b"".join(Path(__file__).with_name(f).read_bytes() for f in ("simd.py", "tiles.py", "compiling.py"))
 _SHARED_DIGEST = hashlib.sha256(_SHARED_SOURCE).hexdigest()[:8]
+
+
+class Csr(NamedTuple):
+    """A sparse matrix inside a kernel. A prange body cannot take a tuple from outside, so it builds its own."""
+
+    offsets: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
 
 
 def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:

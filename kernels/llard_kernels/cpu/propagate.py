@@ -4,8 +4,6 @@ The last layer is computed at the wanted rows only. The backward pass is Horner'
 the gradient G stays in compact form, and the same walk over the edges gives their gradients.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 import torch
 from numba import prange
@@ -16,13 +14,13 @@ from llard_kernels.cpu.compiling import (
     BLOCK,
     NARROW,
     WIDE,
+    Csr,
     array,
     empty,
     inlined,
     padded,
     parallel,
     require_indices,
-    routine,
     serial,
     threads,
     unpadded,
@@ -31,12 +29,6 @@ from llard_kernels.cpu.simd import Vector, at, load, prefetch, store, total, zer
 
 LOOKAHEAD = 12  # Edges between asking for a row and using it: about the time that the last-level cache takes.
 _NO_ROWS, _NO_SLOTS = np.empty((0, 0), np.float32), np.empty(0, np.int32)
-
-
-class Matrix(NamedTuple):
-    offsets: np.ndarray
-    columns: np.ndarray
-    values: np.ndarray
 
 
 def forward(
@@ -113,7 +105,7 @@ def _permute(values: np.ndarray, order: np.ndarray, out: np.ndarray) -> None:
 
 
 @inlined
-def _row_product(matrix: Matrix, row: int, x: np.ndarray, column: int, sums: Vector) -> Vector:
+def _row_product(matrix: Csr, row: int, x: np.ndarray, column: int, sums: Vector) -> Vector:
     last = len(matrix.columns) - 1
     for e in range(at(matrix.offsets, row), at(matrix.offsets, row + 1)):
         prefetch(x, (at(matrix.columns, min(e + LOOKAHEAD, last)), column), sums)
@@ -127,7 +119,7 @@ def _hop(
 ) -> None:
     """out = A x. Threads take blocks of rows in turn, which evens out heavy rows."""
     for task in prange(tasks):
-        matrix, width = Matrix(offsets, columns, values), x.shape[1]
+        matrix, width = Csr(offsets, columns, values), x.shape[1]
         for start in range(task * BLOCK, len(out), tasks * BLOCK):
             for row in range(start, min(start + BLOCK, len(out))):
                 for column in range(0, width - NARROW, WIDE):
@@ -138,7 +130,7 @@ def _hop(
 
 @inlined
 def _layer_mean(
-    matrix: Matrix, row: int, first: np.ndarray, later: np.ndarray, last: np.ndarray, column: int, zero: Vector
+    matrix: Csr, row: int, first: np.ndarray, later: np.ndarray, last: np.ndarray, column: int, zero: Vector
 ) -> Vector:
     sums = load(first, (row, column), zero)
     for layer in range(len(later)):
@@ -161,7 +153,7 @@ def _finish_rows(
 ) -> None:
     """The last hop and the mean over layers, once for each distinct wanted row."""
     for task in prange(tasks):
-        matrix, width = Matrix(offsets, columns, values), first.shape[1]
+        matrix, width = Csr(offsets, columns, values), first.shape[1]
         for start in range(task * BLOCK, len(out), tasks * BLOCK):
             for place in range(start, min(start + BLOCK, len(out))):
                 row, tail = wanted[place], width - NARROW
@@ -178,7 +170,7 @@ def _finish_rows(
 
 @inlined
 def _row_back(
-    matrix: Matrix,
+    matrix: Csr,
     row: int,
     source: np.ndarray,
     source_slots: np.ndarray,
@@ -220,7 +212,7 @@ def _hop_back(
     `values` are those of Aᵀ. G is `seed` by `slots`. V is `source`, by `source_slots` unless those are empty.
     """
     for task in prange(tasks):
-        matrix, width = Matrix(offsets, columns, values), out.shape[1]
+        matrix, width = Csr(offsets, columns, values), out.shape[1]
         for start in range(task * BLOCK, len(out), tasks * BLOCK):
             for row in range(start, min(start + BLOCK, len(out))):
                 slot, tail = slots[row], width - NARROW

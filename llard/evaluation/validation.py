@@ -1,0 +1,45 @@
+"""Fitting with early stopping on the validation pairs: the strict protocol."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from llard.data.dataset import Dataset
+from llard.errors import LlardError
+from llard.evaluation.metrics import find_hits, recall
+from llard.knowledge.records import Knowledge
+from llard.models import Ranker, Run
+from llard.training import TrainedModel, choose_device, train
+
+STOPPING_CUTOFF = 20
+
+
+def fit_with_validation(
+    run: Run,
+    dataset: Dataset,
+    knowledge: Knowledge,
+    *,
+    device: str | torch.device = "auto",
+    checkpoint: Path | None = None,
+) -> TrainedModel:
+    """Train on `dataset.train`, and keep the epoch with the best Recall@20 on `dataset.valid`."""
+    device = choose_device(device)
+    validate = validation_recall(dataset, device)
+    return train(run, dataset, knowledge, validate=validate, device=device, checkpoint=checkpoint)
+
+
+def validation_recall(dataset: Dataset, device: torch.device | str = "cpu") -> Callable[[Ranker], float]:
+    """A function that gives a ranker's mean Recall@20 over the users who have validation pairs."""
+    counts = np.diff(dataset.valid_matrix.indptr)
+    users = np.flatnonzero(counts)
+    if len(users) == 0:
+        raise LlardError("There are no validation pairs to stop on. Give some, or a fixed number of epochs.")
+    relevant = dataset.valid_matrix[users]
+
+    def score(ranker: Ranker) -> float:
+        lists, _ = ranker.top_k(users, dataset.train_matrix, STOPPING_CUTOFF, device=device)
+        return float(recall(find_hits(lists, relevant), counts[users], STOPPING_CUTOFF).mean())
+
+    return score

@@ -1,0 +1,39 @@
+"""GMF and LightGCN: a table of embeddings, propagated over a graph or not."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from llard.models.method import Batch, MethodSettings, Problem
+from llard_kernels import Graph, propagate
+
+INITIAL_SPREAD = 0.01
+
+
+class Encoder(nn.Module):
+    """The table E and its view H = P(Â, E). Without a graph H = E, which is GMF."""
+
+    def __init__(self, nodes: int, settings: MethodSettings, graph: Graph | None) -> None:
+        super().__init__()
+        self.table = nn.Parameter(INITIAL_SPREAD * torch.randn(nodes, settings.dim))
+        self.graph, self.layers, self.l2 = graph, settings.layers, settings.l2
+
+    @classmethod
+    def backbone(cls, problem: Problem, settings: MethodSettings) -> "Encoder":
+        return cls(problem.nodes, settings, problem.graph if problem.backbone == "lightgcn" else None)
+
+    def forward(self, nodes: Tensor | None = None, edge_weights: Tensor | None = None) -> Tensor:
+        """The rows of H at `nodes`, which may have any shape, or all of H."""
+        if self.graph is None:
+            return self.table if nodes is None else self.rows(nodes)
+        if nodes is None:
+            return propagate(self.graph, self.table, self.layers, edge_weights)
+        return propagate(self.graph, self.table, self.layers, edge_weights, nodes.flatten()).unflatten(0, nodes.shape)
+
+    def rows(self, nodes: Tensor) -> Tensor:
+        """The rows of E itself. On a CPU a sparse gradient saves filling and adding a whole table of zeros."""
+        return functional.embedding(nodes, self.table, sparse=not nodes.is_cuda)
+
+    def penalty(self, batch: Batch) -> Tensor:
+        """The L2 term: l2 · ½ · the squared norms of the batch's rows of E, over the batch size."""
+        return self.l2 / 2 * batch.mean(self.rows(batch.nodes).square().sum((0, 2)))

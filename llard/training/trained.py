@@ -1,0 +1,45 @@
+"""The result of training, and its file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from llard.files import Format
+from llard.knowledge.records import Source
+from llard.models import Ranker, Run
+
+_FORMAT = Format("model", 1)
+
+StoppedBy = Literal["patience", "max_epochs", "epochs"]
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """
+    Attributes:
+        sources: Of the preference and the relation knowledge that the method read.
+        history: For each epoch run: `epoch`, `seconds` of training, each loss term, and `validation` if any.
+        epochs: The epoch that `ranker` comes from.
+        stopped_by: `patience`, the cap `max_epochs`, or `epochs` where their number was given.
+    """
+
+    run: Run
+    ranker: Ranker
+    sources: tuple[Source, Source]
+    history: list[dict[str, float]]
+    epochs: int
+    stopped_by: StoppedBy
+
+    def facts(self) -> dict[str, Any]:
+        """All but the ranker, as plain values."""
+        plain = {name: getattr(self, name) for name in ("sources", "history", "epochs", "stopped_by")}
+        return {"run": self.run.as_dict()} | plain
+
+    def save(self, path: Path) -> None:
+        _FORMAT.write_arrays(path, self.ranker.as_arrays(), self.facts())
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        arrays, facts = _FORMAT.read_arrays(path)
+        restored = {"run": Run.of(**facts["run"]), "sources": tuple(facts["sources"])}
+        return cls(ranker=Ranker.from_arrays(arrays), **facts | restored)
