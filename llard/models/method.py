@@ -27,7 +27,12 @@ class MethodSettings(Settings):
     learning_rate: float = setting(1e-3, "Adam's learning rate.", above=0)
     batch_size: int = setting(1024, "Training pairs per step.", at_least=1)
     max_epochs: int = setting(2000, "Training stops here even if validation is still improving.", at_least=1)
-    patience: int = setting(10, "Epochs without a better validation Recall@20 before training stops.", at_least=1)
+    patience: int | None = setting(
+        None,
+        "Epochs without a better validation Recall@20 before training stops. Unset, it is the method's usual "
+        "patience, or longer on a log so small that those epochs would hold few steps.",
+        at_least=1,
+    )
 
 
 @dataclass(frozen=True)
@@ -97,6 +102,7 @@ class Method(nn.Module, Generic[S]):
     Attributes:
         label: Its name in tables.
         uses_vectors, uses_relations: Which knowledge it reads, where there is any.
+        usual_patience: In epochs.
         replayable: Whether `losses` has fixed shapes and reads no tensor's value in Python, so that a GPU may
             record it once as a CUDA graph.
     """
@@ -106,6 +112,7 @@ class Method(nn.Module, Generic[S]):
     settings_type: ClassVar[type[MethodSettings]] = MethodSettings
     uses_vectors: ClassVar[bool] = False
     uses_relations: ClassVar[bool] = False
+    usual_patience: ClassVar[int] = 10
     replayable: ClassVar[bool] = True
 
     def __init__(self, problem: Problem, settings: S) -> None:

@@ -16,7 +16,6 @@ from llard.settings import inherited
 class NormalSettings(MethodSettings):
     # BPR alone improves slowly, so the paper's rate and a short patience would understate it.
     learning_rate: float = inherited(MethodSettings, "learning_rate", 3e-3)
-    patience: int = inherited(MethodSettings, "patience", 50)
 
 
 S = TypeVar("S", bound=MethodSettings)
@@ -27,6 +26,7 @@ class Normal(Method[S]):
 
     label = "Normal"
     settings_type: ClassVar[type[MethodSettings]] = NormalSettings
+    usual_patience = 50
 
     def __init__(self, problem: Problem, settings: S) -> None:
         super().__init__(problem, settings)

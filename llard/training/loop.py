@@ -18,6 +18,8 @@ from llard.training.trained import StoppedBy, TrainedModel
 from llard.training.trainer import Trainer
 from llard_kernels import tuned_for
 
+LEAST_PATIENCE_STEPS = 300
+
 
 def train(
     run: Run,
@@ -51,6 +53,8 @@ def train(
         progress = Progress() if saver is None else saver.resume()
         if progress.history:
             say(f"Resuming after epoch {len(progress.history)}.")
+        usual_patience = max(trainer.method.usual_patience, LEAST_PATIENCE_STEPS // trainer.sampler.steps)
+        patience = run.settings.patience or usual_patience
         task = bar.add_task("", total=trainer.sampler.steps, note="")
         stopped_by: StoppedBy = "max_epochs" if epochs is None else "epochs"
         for epoch in range(len(progress.history) + 1, limit + 1):
@@ -64,7 +68,7 @@ def train(
             bar.update(task, note=note)
             if not console.is_terminal:
                 say(f"epoch {epoch}: {note}")
-            if validate is not None and epoch - progress.best_epoch >= run.settings.patience:
+            if validate is not None and epoch - progress.best_epoch >= patience:
                 stopped_by = "patience"
                 break
             if saver is not None:
