@@ -1,0 +1,73 @@
+"""Tables in text files whose rows are lists of fields, and the two layouts that are no CSV."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+import pyarrow as pa
+
+from llard.data.reading.table import Batch, Table, in_batches
+from llard.data.reading.text_file import TextFile
+
+Row = tuple[int, list[str]]  # The line on which it starts, and its fields.
+
+
+class LineTable(Table):
+    def __init__(self, file: TextFile, names: list[str]) -> None:
+        self.file, self.label, self.names = file, str(file.path), names
+
+    @abstractmethod
+    def rows(self) -> Iterator[Row]: ...
+
+    def place(self, row: int) -> str:
+        line, _ = next(islice(self.rows(), row, None))
+        return f"{self.label}, line {line}"
+
+    def _batches(self, keys: Sequence[str]) -> Iterator[Batch]:
+        return self._batches_of(self.rows(), self._positions(keys))
+
+    def _batches_of(self, rows: Iterable[Row], positions: list[int | None]) -> Iterator[Batch]:
+        for batch in in_batches(map(self._fitted, rows)):
+            yield [
+                pa.nulls(len(batch), pa.string()) if at is None else pa.array([row[at] for row in batch], pa.string())
+                for at in positions
+            ]
+
+    def _fitted(self, row: Row) -> list[str]:
+        """Empty columns at the end may come and go. Any other difference means that values have shifted."""
+        line, fields = row
+        width = len(self.names)
+        if len(fields) != width:
+            if any(text.strip() for text in [*fields[width:], *self.names[len(fields) :]]):
+                advice = (
+                    "Text that holds the separator needs quotes" if len(fields) > width else "Complete or remove it"
+                )
+                raise self.file.error(line, f"the row has {len(fields)} fields where {width} are expected. {advice}")
+            return fields + [""] * (width - len(fields))
+        return fields
+
+
+class DoubleColonTable(LineTable):
+    """MovieLens' .dat files, which have no header and no quoting."""
+
+    def rows(self) -> Iterator[Row]:
+        return ((number, line.split("::")) for number, line in self.file.filled_lines())
+
+
+class AdjacencyTable(LineTable):
+    """LightGCN's train.txt: a user and then all their items on each line."""
+
+    def __init__(self, file: TextFile) -> None:
+        super().__init__(file, ["user", "item"])
+
+    @staticmethod
+    def fits(sample: list[str]) -> bool:
+        """Lines of `user item rating` look much the same, but they repeat their users."""
+        lines = [line.split(" ") for line in sample]
+        numbers = all(field.isdecimal() for line in lines for field in line if field)
+        return numbers and (len({line[0] for line in lines}) == len(lines) or max(map(len, lines)) == 2)
+
+    def rows(self) -> Iterator[Row]:
+        for number, line in self.file.filled_lines():
+            user, *items = line.split()
+            yield from ((number, [user, item]) for item in items or [""])

@@ -1,0 +1,184 @@
+"""Read an interaction log, and account for every row of it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from llard.data.filtering import merge_repeats
+from llard.data.reading import columns
+from llard.data.reading.limits import MAX_ID_LENGTH
+from llard.data.reading.prose import plain_texts
+from llard.data.reading.ratings import default_threshold, parse_ratings
+from llard.data.reading.settings import ReadingSettings
+from llard.data.reading.sources import TableSource, open_table
+from llard.data.reading.table import Column, Table, name_key
+from llard.data.reading.times import parse_times
+from llard.errors import LlardError
+
+_NO_HEADER = ", or if there is no header, name them all, as in --set header=user,item,rating,time"
+_STEAM_REVIEWS = {"username", "productid", "hours"}
+
+
+@dataclass(frozen=True)
+class Log:
+    """
+    Attributes:
+        rows: The rows that count as liking, repeats included. `user` and `item` are categories of text. `time`
+            (seconds, or NaN) and `review` are there if the source has them. The index is each row's number in `table`.
+        table: The source, whose `place` turns such a number into a file and line.
+        columns: The source's name for each of user, item, rating, time and review that it has.
+        min_rating: The threshold that was applied, if any.
+        dropped: How many rows are not in `rows`, by reason.
+    """
+
+    rows: pd.DataFrame
+    table: Table
+    columns: dict[str, str]
+    min_rating: float | None
+    dropped: dict[str, int]
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        """One row for each distinct pair."""
+        return merge_repeats(self.rows)
+
+    def summary(self) -> dict[str, Any]:
+        repeats = len(self.rows) - len(self.pairs)
+        return {
+            "users": self.pairs["user"].nunique(),
+            "items": self.pairs["item"].nunique(),
+            "interactions": len(self.pairs),
+            "rows": len(self.rows) + sum(self.dropped.values()),
+            "dropped": self.dropped | ({"repeat of a pair": repeats} if repeats else {}),
+            "min_rating": self.min_rating,
+            "columns": self.columns,
+            "unused_columns": [name for name in self.table.names if name and name not in self.columns.values()],
+        }
+
+    def describe(self) -> str:
+        """What was read, and what was dropped and why."""
+        facts = self.summary()
+        counts = "{interactions:,} interactions of {users:,} users with {items:,} items, from {rows:,} rows"
+        lines = [
+            f"{self.table.label}: {counts.format(**facts)}.",
+            "  Columns: " + ", ".join(f"{role} = {name}" for role, name in self.columns.items()),
+        ]
+        if facts["unused_columns"]:
+            lines.append("  Not used: " + ", ".join(facts["unused_columns"]))
+        return "\n".join([*lines, *(f"  Dropped {count:,}: {reason}" for reason, count in facts["dropped"].items())])
+
+
+def read_log(source: TableSource, settings: ReadingSettings | None = None, *, held_out: bool = False) -> Log:
+    """Read a log. One that is `held_out` may lack the rating, time and review columns that `settings` speak of."""
+    settings = settings or ReadingSettings()
+
+    def is_header(names: list[str]) -> bool:
+        user = columns.find(names, columns.USER, settings.user_column)
+        return bool(user and columns.find(names, columns.ITEM, settings.item_column))
+
+    table = open_table(source, settings.encoding, is_header, settings.header)
+    names = _choose_columns(table, settings, held_out)
+    read = _read_columns(table, names, settings.max_text_length)
+    rows = pd.DataFrame({role: _as_ids(read.pop(role)) for role in ("user", "item")})
+    reasons = {f"no {role} id": rows[role].isna().to_numpy() for role in ("user", "item")}
+    # What stands beside a missing id, as in a row of totals or units, is not worth an error.
+    read = _blanked(read, reasons["no user id"] | reasons["no item id"])
+    threshold = None
+    if "rating" in read:
+        ratings = parse_ratings(read["rating"])
+        threshold = default_threshold(read["rating"], ratings) if settings.min_rating is None else settings.min_rating
+        if threshold is not None:
+            reasons |= {"no rating": np.isnan(ratings), f"rating below {threshold:g}": ratings < threshold}
+    if "time" in read:
+        rows["time"] = parse_times(read["time"], settings.day_first)
+    if "review" in read:
+        rows["review"] = read["review"].values.to_pandas()
+    kept, dropped = _drop(table, reasons)
+    if not kept.any():
+        why = "; ".join(f"{count:,} with {reason}" for reason, count in dropped.items())
+        raise LlardError(f"{table.label} has no row left to use: {why}.")
+    return Log(rows if kept.all() else rows[kept], table, names, threshold, dropped)
+
+
+def _choose_columns(table: Table, settings: ReadingSettings, held_out: bool) -> dict[str, str]:
+    # Only some of Steam's reviews have a user_id.
+    is_steam = {name_key(name) for name in table.names} >= _STEAM_REVIEWS
+    user = settings.user_column or ("username" if is_steam else None)
+    names = {
+        "user": columns.required(table, columns.USER, user, "user_column", _NO_HEADER),
+        "item": columns.required(table, columns.ITEM, settings.item_column, "item_column", _NO_HEADER),
+    }
+    if names["user"] == names["item"]:
+        raise LlardError(f"{table.label}: column {names['user']!r} cannot hold both the users and the items.")
+    for role, usual in (("rating", columns.RATING), ("time", columns.TIME), ("review", columns.REVIEW)):
+        chosen = getattr(settings, f"{role}_column")
+        if held_out and chosen and not columns.find(table.names, (), chosen):
+            continue
+        name = columns.optional(table, usual, chosen, f"{role}_column")
+        if name and (chosen or name not in names.values()):
+            names[role] = name
+    if "rating" not in names and settings.rating_column is None:
+        names |= _unnamed_rating(table, names, wanted=settings.min_rating is not None and not held_out)
+    return names
+
+
+def _unnamed_rating(table: Table, names: dict[str, str], wanted: bool) -> dict[str, str]:
+    """The only column left over is the rating, whatever its name, if a threshold wants one or if it holds 0 and 1."""
+    known = (*columns.TIME, *columns.REVIEW)
+    others = [name for name in table.names if name and name not in names.values() and name_key(name) not in known]
+    if len(others) == 1 and (wanted or _is_binary(table, others[0])):
+        return {"rating": others[0]}
+    return {"rating": columns.required(table, columns.RATING, None, "rating_column")} if wanted else {}
+
+
+def _is_binary(table: Table, name: str) -> bool:
+    seen: set[str] = set()
+    for (values,) in table.batches([name]):
+        seen |= {text.lower().removesuffix(".0") for text in values.unique().to_pylist()} - {""}
+        if not seen <= {"0", "1", "true", "false", "yes", "no"}:
+            return False
+    return len(seen) > 1
+
+
+def _read_columns(table: Table, names: dict[str, str], text_length: int) -> dict[str, Column]:
+    chunks: dict[str, list[pa.Array]] = {role: [] for role in names}
+    for batch in table.batches(list(names.values())):
+        for role, values in zip(names, batch, strict=True):
+            chunks[role].append(plain_texts(values, text_length) if role == "review" else values)
+    if not any(map(len, chunks["user"])):
+        raise LlardError(f"{table.label} has column names but no rows.")
+    return {role: Column(table, names[role], pa.chunked_array(chunks[role])) for role in names}
+
+
+def _as_ids(column: Column) -> pd.Categorical:
+    """Categories keep ten million rows small. An empty id becomes a missing value."""
+    distinct = column.values.cast(pa.large_string()).unique()
+    lengths = pc.utf8_length(distinct)
+    for text in distinct.filter(pc.greater(lengths, MAX_ID_LENGTH))[:1].to_pylist():
+        raise column.error(text, f"is over {MAX_ID_LENGTH:,} characters, which is the limit for an id.")
+    distinct = distinct.filter(pc.greater(lengths, 0))
+    codes = pc.index_in(column.values, distinct).fill_null(-1).to_numpy()
+    return pd.Categorical.from_codes(codes, pd.Index(distinct.to_pandas()))
+
+
+def _blanked(read: dict[str, Column], rows: np.ndarray) -> dict[str, Column]:
+    if not rows.any():
+        return read
+    return {role: Column(old.table, old.name, pc.if_else(rows, "", old.values)) for role, old in read.items()}
+
+
+def _drop(table: Table, reasons: dict[str, np.ndarray]) -> tuple[np.ndarray, dict[str, int]]:
+    """Count each row under the first reason that it has. A gap may be a mistake, so the first is pointed out."""
+    kept, dropped = np.ones_like(reasons["no user id"]), {}
+    for reason, rows in reasons.items():
+        rows = rows & kept
+        if rows.any():
+            where = f" (first at {table.place(int(rows.argmax()))})" if reason.startswith("no ") else ""
+            dropped[reason + where] = int(rows.sum())
+            kept &= ~rows
+    return kept, dropped

@@ -1,0 +1,109 @@
+"""What every file format is turned into: named columns of text, read a batch at a time."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from typing import Any, TypeVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from llard.data.reading.limits import MAX_ROWS
+from llard.errors import LlardError
+
+BATCH_ROWS = 20_000
+SAMPLE_ROWS = 1000  # A file's layout is decided on this many lines.
+
+Batch = list[pa.Array]
+T = TypeVar("T")
+
+
+@lru_cache(maxsize=4096)
+def name_key(name: Any) -> str:
+    """The same key for userId, `User ID` and RecBole's user_id:token."""
+    return re.sub(r":(token|float)(_seq)?$|[\W_]", "", str(name).strip().lower())
+
+
+class Table(ABC):
+    """Rows are counted from 0, and blank ones do not count.
+
+    Attributes:
+        label: What messages call the table.
+        names: Its columns, as its source spells them.
+    """
+
+    label: str
+    names: list[str]
+
+    @abstractmethod
+    def _batches(self, keys: Sequence[str]) -> Iterator[Batch]:
+        """A string array for each name key. It is all null where the table has no such column."""
+
+    def place(self, row: int) -> str:
+        """Where a person finds that row."""
+        return f"{self.label}, row {row + 1}"
+
+    def batches(self, names: Sequence[str]) -> Iterator[Batch]:
+        """These columns, trimmed, with "" for what is missing."""
+        rows = 0
+        for batch in self._batches([name_key(name) for name in names]):
+            rows += len(batch[0])
+            self._require_size(rows)
+            yield [pc.utf8_trim_whitespace(column.fill_null("")) for column in batch]
+
+    def _require_size(self, rows: int) -> None:
+        if rows > MAX_ROWS:
+            raise LlardError(f"{self.label} has more than {MAX_ROWS:,} rows, which is the limit.")
+
+    def _positions(self, keys: Sequence[str]) -> list[int | None]:
+        own = [name_key(name) for name in self.names]
+        for key in keys:
+            if own.count(key) > 1:
+                twins = " and ".join(repr(name) for name in self.names if name_key(name) == key)
+                raise LlardError(f"{self.label} has the columns {twins}. Rename or remove all but one.")
+        return [own.index(key) if key in own else None for key in keys]
+
+
+@dataclass(frozen=True)
+class Column:
+    """One whole column of a table, which can say where each of its values stands."""
+
+    table: Table
+    name: str
+    values: pa.ChunkedArray
+
+    def error(self, value: str, problem: str) -> LlardError:
+        place = self.table.place(pc.index(self.values, value).as_py())
+        return LlardError(f"{place}: {value[:60]!r} in column {self.name!r} {problem}")
+
+
+def in_batches(rows: Iterable[T]) -> Iterator[list[T]]:
+    rows = iter(rows)
+    while batch := list(islice(rows, BATCH_ROWS)):
+        yield batch
+
+
+def text_array(values: Iterable[Any]) -> pa.Array:
+    """Python values as text. A list or a mapping, such as Amazon's categories, becomes a list in words."""
+    texts = [value if type(value) is str else _as_text(value) for value in values]
+    try:
+        return pa.array(texts, pa.string())
+    except UnicodeEncodeError:  # JSON and Python 2 write an emoji as two escapes, and cut texts can lack the second.
+        return text_array(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for text in texts)
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, float):
+        return "" if value != value else str(value).removesuffix(".0")
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, dict):
+        value = [f"{key}: {_as_text(member)}" for key, member in value.items()]
+    if hasattr(value, "__array__") and value.ndim:
+        value = list(value)
+    if isinstance(value, list | tuple):
+        return ", ".join(dict.fromkeys(filter(None, map(_as_text, value))))
+    return "" if value is None else str(value)
