@@ -9,6 +9,7 @@ from llard_kernels._edge_gate import edge_gate
 from llard_kernels._graph import Graph
 from llard_kernels._hsic import hsic
 from llard_kernels._info_nce import info_nce
+from llard_kernels._linear import linear
 from llard_kernels._propagate import propagate
 from llard_kernels._top_k import top_k
 
@@ -19,6 +20,7 @@ __all__ = [
     "edge_gate",
     "hsic",
     "info_nce",
+    "linear",
     "propagate",
     "top_k",
     "tuned_for",

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from llard_kernels._backends import backend_for, kernels_for
+from llard_kernels._backends import cpu_kernels_for
 
 BETAS = 0.9, 0.999
 
@@ -40,9 +40,8 @@ class Adam:
         if not due:
             return
         grads, parameters, means, squares, steps = map(list, zip(*due, strict=True))
-        on_cpu_kernels = all(backend_for(p) == "cpu" and p.is_contiguous() for p in parameters)
-        kernels = kernels_for("adam", parameters[0]) if on_cpu_kernels else None
-        if kernels is None:
+        kernels = cpu_kernels_for("adam", parameters[0])
+        if kernels is None or not all(p.is_contiguous() and p.dtype == torch.float32 for p in parameters):
             options = {"beta1": BETAS[0], "beta2": BETAS[1], "lr": self.learning_rate, "eps": self.epsilon}
             plain = {"amsgrad": False, "weight_decay": 0.0, "maximize": False}
             adam(parameters, grads, means, squares, [], steps, fused=True, **options, **plain)  # type: ignore[arg-type]

@@ -40,6 +40,11 @@ def kernels_for(operation: str, tensor: Tensor) -> ModuleType | None:
     return None if backend == "reference" else _load(backend, operation)
 
 
+def cpu_kernels_for(operation: str, tensor: Tensor) -> ModuleType | None:
+    """As `kernels_for`, for the operations that torch's own kernels already do well on a GPU."""
+    return _load("cpu", operation) if backend_for(tensor) == "cpu" else None
+
+
 def tuned_for(device: torch.device) -> AbstractContextManager[None]:
     """The process settings that suit a training loop on `device`, for the length of a block."""
     return _load("cpu", "runtime").tuned_cpu() if device.type == "cpu" else nullcontext()

@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from llard_kernels import reference
-from llard_kernels._backends import backend_for, kernels_for
+from llard_kernels._backends import cpu_kernels_for
 from llard_kernels._checks import require, require_vectors
 
 _LONGEST_SORTED_LIST = 128  # The CPU kernel keeps each list sorted, which loses to a full selection past this.
@@ -42,6 +42,5 @@ def top_k(
         raise ValueError(f"k must be at least 1, not {k}")
     k = min(k, len(items))
     seen, neighbours = seen.tocsr(), None if neighbours is None else neighbours.tocsr()
-    # On a GPU the reference's matmul and topk take a few milliseconds, so there is no kernel.
-    kernels = kernels_for("top_k", users) if backend_for(users) == "cpu" and 0 < k <= _LONGEST_SORTED_LIST else None
+    kernels = cpu_kernels_for("top_k", users) if 0 < k <= _LONGEST_SORTED_LIST else None
     return (kernels or reference).top_k(users, items, k, seen, neighbours, allowed)

@@ -14,9 +14,10 @@ from torch import Tensor
 from llard.knowledge.records import Relations
 from llard.models.backbone import Encoder
 from llard.models.gate import Gate
-from llard.models.losses import bpr, distinct, text_projection
+from llard.models.losses import bpr, distinct
 from llard.models.method import Batch, Method, MethodSettings, Problem
 from llard.models.ranker import Ranker
+from llard.models.text import TextProjection
 from llard.settings import setting
 from llard_kernels import hsic, info_nce
 
@@ -49,9 +50,8 @@ class Llard(Method[LlardSettings]):
         graph, relations = self.encoder.graph, problem.knowledge.relations
         self.gate = None if graph is None else Gate(graph, settings.dim, settings.gate_floor, settings.gate_temperature)
         # A term of weight 0 is not built, so an ablation costs only what it keeps.
-        self.text = problem.text_vectors() if settings.alpha * settings.preference_weight else None
-        if self.text is not None:
-            self.projection = text_projection(self.text.shape[1], TEXT_HIDDEN, settings.dim)
+        text = problem.text_vectors() if settings.alpha * settings.preference_weight else None
+        self.text = None if text is None else TextProjection(text, TEXT_HIDDEN, settings.dim)
         self.relation_encoder = None
         if relations is not None and settings.alpha * settings.relation_weight:
             self.relation_encoder = Encoder(
@@ -67,7 +67,7 @@ class Llard(Method[LlardSettings]):
         denoised = self.denoised(batch.nodes, noisy=True)
         terms = {"ranking": batch.mean(bpr(denoised)), "l2": self.encoder.penalty(batch)}
         if self.text is not None:
-            text = self.projection(self.text.index_select(0, batch.nodes.flatten())).view_as(denoised)
+            text = self.text(batch.nodes)
             terms["preference"] = settings.alpha * settings.preference_weight * self._align(denoised, text, batch)
         if self.relation_encoder is not None:
             related = self.relation_encoder(batch.nodes)

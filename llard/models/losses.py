@@ -1,7 +1,7 @@
 """Pieces of loss that several methods share."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from llard.models.method import Batch
@@ -21,11 +21,3 @@ def distinct(batch: Batch, node_count: int) -> Tensor:
         0, nodes.flatten(), places.flatten(), "amin", include_self=False
     )
     return (first[nodes] == places) & batch.mask  # Padding comes last, so it never displaces a real column.
-
-
-def text_projection(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
-    """The MLP that takes text vectors to the embeddings' space."""
-    first, second = nn.Linear(inputs, hidden), nn.Linear(hidden, outputs)
-    for layer in (first, second):
-        nn.init.xavier_uniform_(layer.weight)
-    return nn.Sequential(first, nn.LeakyReLU(), second)

@@ -79,6 +79,13 @@ def empty(*shape: int) -> np.ndarray:
     return torch.empty(shape, dtype=torch.float32, device="cpu").numpy()
 
 
+def chosen_rows(rows: Tensor | None, size: int) -> np.ndarray:
+    """Checked row numbers. None stands for all."""
+    chosen = np.arange(size) if rows is None else array(rows)
+    require_indices("rows", chosen, size)
+    return chosen
+
+
 def require_indices(name: str, indices: np.ndarray, size: int) -> None:
     if len(indices) and (indices.min() < 0 or indices.max() >= size):
         raise IndexError(f"{name} must lie in [0, {size})")

@@ -11,16 +11,15 @@ from torch.nn.functional import pad
 
 from llard_kernels._graph import Graph
 from llard_kernels.cpu.compiling import BLOCK, NARROW, WIDE, array, empty, padded, parallel, routine, threads, unpadded
-from llard_kernels.cpu.propagate import LOOKAHEAD
-from llard_kernels.cpu.simd import above, at, load, maximum, prefetch, store, total, where, zeros
+from llard_kernels.cpu.linear import product
+from llard_kernels.cpu.simd import above, at, load, maximum, store, total, where, zeros
 from llard_kernels.cpu.tiles import add_product, set_product
 
 
 def forward(graph: Graph, x: Tensor, sides: Tensor, b1: Tensor, w2: Tensor) -> tuple[Tensor, Tensor]:
     nodes, (left, right), tasks = array(x), padded(sides, WIDE), threads()
     hidden = left.shape[1]
-    from_columns = empty(graph.nodes, hidden)
-    _project(nodes, right, from_columns)
+    from_columns = array(product(x, None, torch.from_numpy(right)))
     scores, passed = empty(graph.edges), np.empty((hidden // WIDE, graph.edges), np.uint64)
     weights = left, padded(b1, WIDE), padded(w2, WIDE)
     structure = array(graph.offsets), array(graph.columns)
@@ -40,12 +39,6 @@ def backward(graph: Graph, x: Tensor, sides: Tensor, passed: Tensor, grad: Tenso
 
 
 @parallel
-def _project(x: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-    for block in prange(-(-len(x) // BLOCK)):
-        set_product(out[block * BLOCK :], x[block * BLOCK : (block + 1) * BLOCK], weights)
-
-
-@parallel
 def _score_edges(
     offsets: np.ndarray,
     columns: np.ndarray,
@@ -59,7 +52,7 @@ def _score_edges(
     passed: np.ndarray,
 ) -> None:
     for task in prange(len(tiles)):
-        from_rows, zero, last = tiles[task], zeros(WIDE), len(columns) - 1
+        from_rows, zero = tiles[task], zeros(WIDE)
         for start in range(task * BLOCK, len(x), len(tiles) * BLOCK):
             set_product(from_rows, x[start : start + BLOCK], left)
             for group in range(len(passed)):
@@ -70,7 +63,6 @@ def _score_edges(
                         load(w2, unit, zero),
                     )
                     for e in range(np.uintp(offsets[row]), np.uintp(offsets[row + 1])):
-                        prefetch(from_columns, (at(columns, min(np.intp(e) + LOOKAHEAD, last)), unit), zero)
                         hidden = own + load(from_columns, (at(columns, e), unit), zero)
                         passed[group, e] = above(hidden, zero)
                         score = total(maximum(hidden, zero) * outputs)

@@ -16,18 +16,17 @@ from llard_kernels.cpu.compiling import (
     WIDE,
     Csr,
     array,
+    chosen_rows,
     empty,
     inlined,
     padded,
     parallel,
-    require_indices,
     serial,
     threads,
     unpadded,
 )
-from llard_kernels.cpu.simd import Vector, at, load, prefetch, store, total, zeros
+from llard_kernels.cpu.simd import Vector, at, load, store, total, zeros
 
-LOOKAHEAD = 12  # Edges between asking for a row and using it: about the time that the last-level cache takes.
 _NO_ROWS, _NO_SLOTS = np.empty((0, 0), np.float32), np.empty(0, np.int32)
 
 
@@ -66,8 +65,7 @@ def backward(
 
 def _find_slots(graph: Graph, rows: Tensor | None) -> tuple[np.ndarray, np.ndarray]:
     """The wanted rows, and each node's slot: its first place among them, or one past their end."""
-    wanted = np.arange(graph.nodes) if rows is None else array(rows)
-    require_indices("rows", wanted, graph.nodes)
+    wanted = chosen_rows(rows, graph.nodes)
     return wanted, _first_places(wanted, graph.nodes)
 
 
@@ -106,9 +104,7 @@ def _permute(values: np.ndarray, order: np.ndarray, out: np.ndarray) -> None:
 
 @inlined
 def _row_product(matrix: Csr, row: int, x: np.ndarray, column: int, sums: Vector) -> Vector:
-    last = len(matrix.columns) - 1
     for e in range(at(matrix.offsets, row), at(matrix.offsets, row + 1)):
-        prefetch(x, (at(matrix.columns, min(e + LOOKAHEAD, last)), column), sums)
         sums += at(matrix.values, e) * load(x, (at(matrix.columns, e), column), sums)
     return sums
 
@@ -179,14 +175,10 @@ def _row_back(
     column: int,
     sums: Vector,
 ) -> Vector:
-    last = len(matrix.columns) - 1
     own = load(below, (row, column), sums) if len(below) else sums
     for e in range(at(matrix.offsets, row), at(matrix.offsets, row + 1)):
-        if len(source_slots):
-            other = load(source, (at(source_slots, at(matrix.columns, e)), column), sums)
-        else:
-            prefetch(source, (at(matrix.columns, min(e + LOOKAHEAD, last)), column), sums)
-            other = load(source, (at(matrix.columns, e), column), sums)
+        node = at(matrix.columns, e)
+        other = load(source, (at(source_slots, node) if len(source_slots) else node, column), sums)
         sums += at(matrix.values, e) * other
         if len(below):
             grad_values[np.uintp(e)] += total(own * other)

@@ -112,16 +112,6 @@ def store(code: _Code, array: _Argument, index: _Argument, vector: _Argument) ->
     code.builder.store(vector[1], code.address(array, index, vector[1].type), align=4)
 
 
-@_instruction(lambda *_: types.void)
-def prefetch(code: _Code, array: _Argument, index: _Argument, like: _Argument) -> None:
-    """Start bringing into cache what the same call of `load` will read."""
-    first = code.address(array, index, ir.IntType(8))
-    read, keep_in_all_caches, data = _INT(0), _INT(3), _INT(1)
-    for line in range(0, 4 * like[0].lanes, 64):
-        address = code.builder.gep(first, [_INT(line)])
-        code.call("llvm.prefetch.p0", ir.VoidType(), address, read, keep_in_all_caches, data)
-
-
 @_instruction(lambda vector: types.float32)
 def total(code: _Code, vector: _Argument) -> Any:
     """The sum of the lanes."""
