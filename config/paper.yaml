@@ -1,0 +1,16 @@
+# The paper's three datasets, in their published splits.
+datasets:
+  amazon:
+    source: published
+  yelp:
+    source: published
+  steam:
+    source: published
+    knowledge: {relation: encoder} # The authors released no relation knowledge for Steam.
+
+knowledge:
+  preference: published
+  relation: published
+
+seeds: [0]
+protocols: [strict, refit]

@@ -1,0 +1,12 @@
+# The runs behind results/reference/: Amazon in full, and Yelp without text.
+datasets:
+  amazon:
+    source: published
+    knowledge: {preference: published, relation: published}
+  yelp:
+    source: published
+    profiles: false
+    knowledge: {preference: none, relation: published}
+
+seeds: [0]
+protocols: [strict, refit]

@@ -1,0 +1,2 @@
+# Method settings chosen on validation pairs, by selector, such as `amazon/lightgcn/normal: {learning_rate: 0.003}`.
+# Every config starts from these, unless it says `tuned: false`. Its own `settings` go on top.

@@ -1,0 +1,1 @@
+"""Finished runs in, tables out, with the paper's figures beside ours."""

@@ -1,0 +1,70 @@
+"""The record of one evaluated run: its figures, and all that is needed to repeat it."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from llard.files import Format
+
+_FORMAT = Format("results", 1)
+
+
+class Row(NamedTuple):
+    """What sets a row of Table 1 apart. Its seeds are averaged."""
+
+    dataset: str
+    backbone: str
+    method: str
+    protocol: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """
+    Attributes:
+        paper_dataset: The paper's name for the dataset, if this is its published split.
+        settings: Of the `data`, the `knowledge` and the `method`.
+        sources: Of the preference and of the relation knowledge that the model was trained with.
+        epochs: How many the evaluated weights were trained for.
+        stopped_by, validation_recall: What ended the strict run, and its best validation Recall@20.
+        seconds_per_epoch: The median, without validation, and perhaps beside other jobs.
+        code: A hash of the source that trained the model.
+        proposed_test_pairs: How many new interests of the relation knowledge turned out to be test pairs.
+    """
+
+    dataset: str
+    backbone: str
+    method: str
+    protocol: str
+    seed: int
+    paper_dataset: str | None
+    settings: dict[str, Any]
+    sources: list[str]
+    epochs: int
+    stopped_by: str
+    validation_recall: float
+    seconds_per_epoch: float
+    code: str
+    environment: dict[str, Any]
+    metrics: dict[str, float]
+    proposed_test_pairs: int
+
+    @property
+    def row(self) -> Row:
+        return Row(self.dataset, self.backbone, self.method, self.protocol)
+
+
+def save_results(path: Path, results: Iterable[Result]) -> None:
+    _FORMAT.write_json(path, {"results": [asdict(result) for result in results]})
+
+
+def load_results(paths: Iterable[Path]) -> list[Result]:
+    return [Result(**fields) for path in paths for fields in _FORMAT.read_json(path)["results"]]
+
+
+def by_row(results: Iterable[Result]) -> dict[Row, list[Result]]:
+    rows: dict[Row, list[Result]] = {}
+    for result in results:
+        rows.setdefault(result.row, []).append(result)
+    return rows

@@ -1,0 +1,182 @@
+"""From a config to the experiments that it asks for. Whatever can be refused without data is refused here."""
+
+import dataclasses
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import yaml
+
+from llard.data.downloads import CHECKSUMS
+from llard.knowledge import KnowledgeSettings
+from llard.knowledge.published import RELATION_FILES
+from llard.models import METHODS, Run
+from llard.settings import REQUIRED, SettingError, Settings, require_known, setting
+from llard.workflow import FILES
+from llard.workflow.datasets import DataSource, OwnSplit, Published, RlmrecFolder, parse_source
+
+Protocol = Literal["strict", "refit"]
+Section = dict[str, Any]
+
+_EVERY_ROW = "all"
+_REPEATS = ("seeds", "protocols")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Repeats(Settings):
+    seeds: tuple[int, ...] = setting((0,), "Each row is the mean over these seeds.", at_least=0)
+    protocols: tuple[Protocol, ...] = setting(("strict",), "Each gives its own rows.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in _REPEATS:
+            values = getattr(self, name)
+            if not values or len(set(values)) < len(values):
+                raise SettingError(f"must list one value or more, each once, not {list(values)}", name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(Repeats):
+    """A selector, such as `amazon/llard`, picks the rows that have all the datasets, backbones and methods it names."""
+
+    datasets: dict[str, Section] = setting(REQUIRED, "It gives each dataset's name and source.")
+    knowledge: Section = setting({}, "Knowledge settings, which a dataset's own `knowledge` section may change.")
+    only: tuple[str, ...] = setting((_EVERY_ROW,), "Selectors of the rows to run.")
+    settings: dict[str, Section] = setting({}, "By selector: method settings, `seeds` and `protocols`.")
+    tuned: bool = setting(True, "Start from the values in config/tuned.yaml.")
+    device: Literal["auto", "cpu", "cuda"] = setting("auto", "Where to train. auto is cuda if there is a GPU.")
+    publish_to: str = setting("results/reference", "The folder that the `publish` rule adds to.")
+
+
+@dataclass(frozen=True)
+class NamedDataset:
+    name: str
+    data: DataSource
+    knowledge: KnowledgeSettings
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """One row of Table 1. Its runs differ by seed alone."""
+
+    dataset: NamedDataset
+    protocol: Protocol
+    runs: tuple[Run, ...]
+
+
+def experiments(config: Config) -> list[Experiment]:
+    datasets = [_dataset(name, values, config.knowledge) for name, values in config.datasets.items()]
+    rows = [(dataset, backbone, method) for dataset in datasets for backbone, method in _models()]
+    _check_selectors(config, [(dataset.name, backbone, method) for dataset, backbone, method in rows])
+    tuned = _tuned_settings() if config.tuned else {}
+    found: list[Experiment] = []
+    for dataset, backbone, method in rows:
+        row = dataset.name, backbone, method
+        if any(_selects(selector, row) for selector in config.only):
+            values = _values_for(row, tuned) | _values_for(row, config.settings)
+            with _within("settings", "/".join(row)):
+                repeats = Repeats(**{name: values.pop(name, getattr(config, name)) for name in _REPEATS})
+                runs = tuple(Run.of(method, backbone, values, seed) for seed in repeats.seeds)
+            found += [Experiment(dataset, protocol, runs) for protocol in repeats.protocols]
+    if not found:
+        raise SettingError("`datasets` and `only` must each list something.")
+    return found
+
+
+def _models() -> list[tuple[str, str]]:
+    """Every backbone and method, grouped by backbone as in the paper."""
+    backbones = dict.fromkeys(backbone for kind in METHODS.values() for backbone in kind.backbones)
+    return [(backbone, name) for backbone in backbones for name, kind in METHODS.items() if backbone in kind.backbones]
+
+
+def _dataset(name: str, values: Section, shared_knowledge: Section) -> NamedDataset:
+    with _within("knowledge"):
+        KnowledgeSettings.parse(shared_knowledge)
+    with _within("datasets", name):
+        if not re.fullmatch(r"\w[\w-]*", name) or name in {_EVERY_ROW}.union(*_models()):
+            raise SettingError("a name is made of letters, digits, _ and -, and is not `all`, a method or a backbone")
+        values = {"name": name, **values} if values.get("source") == "published" else dict(values)
+        own_knowledge = values.pop("knowledge", None) or {}
+        data = parse_source(values)
+        for path in data.local_files() + (data.test_files() if isinstance(data, OwnSplit) else []):
+            if not path.is_file():
+                raise SettingError(f"there is no file {path}")
+        with _within("knowledge"):
+            if not isinstance(own_knowledge, Mapping):
+                raise SettingError(f"expected a section with `preference` and `relation`, not {own_knowledge!r}")
+            knowledge = KnowledgeSettings.parse(_layered(shared_knowledge, own_knowledge))
+            _check_knowledge(data, knowledge)
+    return NamedDataset(name, data, knowledge)
+
+
+def _layered(lower: Any, upper: Any) -> Any:
+    if isinstance(lower, Mapping) and isinstance(upper, Mapping):
+        return {**lower, **{key: _layered(lower.get(key), value) for key, value in upper.items()}}
+    return upper
+
+
+def _check_knowledge(data: DataSource, knowledge: KnowledgeSettings) -> None:
+    was_published = isinstance(data, RlmrecFolder)
+    if isinstance(data, Published):
+        was_published = f"{data.name}/{RELATION_FILES[0]}" in CHECKSUMS
+        for part, without_text in [("preference", ()), ("relation", ("published",))]:
+            if not data.profiles and getattr(knowledge, part) not in ("auto", "none", *without_text):
+                raise SettingError("this source needs text. Set it to none, or set `profiles: true`", part)
+    if knowledge.relation == "published" and not was_published:
+        raise SettingError("none was published for this dataset. Use encoder, llm or none", "relation")
+
+
+def _check_selectors(config: Config, rows: list[tuple[str, str, str]]) -> None:
+    """Every selector must pick some row, and every key under it must be a setting of some row that it picks."""
+    for section, selectors in [("only", config.only), ("settings", config.settings)]:
+        for selector in selectors:
+            with _within(section, selector):
+                for name in selector.split("/"):
+                    require_known(name, sorted({_EVERY_ROW}.union(*rows)), "dataset, backbone or method")
+                known = [key for row in rows if _selects(selector, row) for key in _keys_of(row[-1])]
+                if not known:
+                    raise SettingError("no row has all of these")
+                for key in config.settings.get(selector, {}) if section == "settings" else ():
+                    require_known(key, dict.fromkeys(known), "setting")
+
+
+def _tuned_settings() -> dict[str, Section]:
+    """These cover all the project's datasets, so here a selector may pick nothing."""
+    tuned = yaml.safe_load((FILES / "config" / "tuned.yaml").read_text()) or {}
+    known = dict.fromkeys(key for method in METHODS for key in _keys_of(method))
+    for selector, values in tuned.items():
+        with _within("config/tuned.yaml", selector):
+            for key in values:
+                require_known(key, known, "setting")
+    return tuned
+
+
+def _values_for(row: tuple[str, str, str], sections: dict[str, Section]) -> Section:
+    """The selector that names more wins, and of equals the later one. Keys that the method lacks are for others."""
+    values: Section = {}
+    for selector in sorted(sections, key=lambda selector: len(_names_in(selector))):
+        if _selects(selector, row):
+            values |= sections[selector]
+    return {key: value for key, value in values.items() if key in _keys_of(row[-1])}
+
+
+def _keys_of(method: str) -> list[str]:
+    return [*(field.name for field in dataclasses.fields(METHODS[method].settings_type)), *_REPEATS]
+
+
+def _selects(selector: str, row: tuple[str, str, str]) -> bool:
+    return _names_in(selector) <= set(row)
+
+
+def _names_in(selector: str) -> set[str]:
+    return set(selector.split("/")) - {_EVERY_ROW}
+
+
+@contextmanager
+def _within(*path: str) -> Iterator[None]:
+    try:
+        yield
+    except SettingError as error:
+        raise SettingError(error.problem, *path, *error.path) from None

@@ -1,0 +1,172 @@
+"""The kinds of dataset that a config can name: each one's settings, the files it needs, and how it is loaded."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from llard.data import published
+from llard.data.dataset import Dataset
+from llard.data.filtering import k_core, merge_repeats
+from llard.data.movielens import read_movielens
+from llard.data.reading import Inputs, ReadingSettings, read_inputs
+from llard.data.splits import Strategy, build_dataset, hold_out, split, unseen_pairs
+from llard.errors import LlardError
+from llard.progress import say
+from llard.settings import REQUIRED, SettingError, Settings, require_known, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataSource(Settings):
+    source: str = setting(REQUIRED, "The kind of dataset.")
+
+    def downloads(self) -> list[str]:
+        return []
+
+    def local_files(self) -> list[Path]:
+        """The user's files that `load` reads."""
+        return []
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that shape the training and validation pairs."""
+        return self.as_dict()
+
+    def load(self) -> tuple[Dataset, pd.DataFrame]:
+        """The dataset and its test pairs."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Published(DataSource):
+    name: str = setting(REQUIRED, "amazon, yelp or steam. By default, the dataset's own name.")
+    profiles: bool = setting(True, "Also fetch the published profiles, which are the dataset's only text.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_known(self.name, published.DATASETS, "published dataset")
+
+    def downloads(self) -> list[str]:
+        return [f"{self.name}/{file}" for file in published.MATRICES + (published.PROFILES if self.profiles else ())]
+
+    def load(self) -> tuple[Dataset, pd.DataFrame]:
+        return published.load_published(self.name, profiles=self.profiles)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RlmrecFolder(DataSource):
+    folder: str = setting(REQUIRED, "The folder that holds trn_mat.pkl, val_mat.pkl and tst_mat.pkl.")
+
+    @property
+    def path(self) -> Path:
+        return Path(self.folder).expanduser()
+
+    def local_files(self) -> list[Path]:
+        return [self.path / name for name in published.MATRICES] + self.present(published.RLMREC_PROFILES)
+
+    def present(self, names: tuple[str, ...]) -> list[Path]:
+        return [self.path / name for name in names if (self.path / name).exists()]
+
+    def load(self) -> tuple[Dataset, pd.DataFrame]:
+        return published.load_rlmrec(self.path)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _SplitHere(DataSource):
+    core: int = setting(5, "Keep the users and items that have at least this many pairs.", at_least=1)
+    split: Strategy = setting("random", "How pairs are divided into training, validation and test parts.")
+    split_seed: int = setting(0, "Seed of the split.", at_least=0)
+
+    def _split(self, log: pd.DataFrame, **catalogues: pd.DataFrame | None) -> tuple[Dataset, pd.DataFrame]:
+        kept = k_core(merge_repeats(log), self.core)
+        say(f"The {self.core}-core keeps {len(kept):,} of {len(log):,} interactions.")
+        if kept.empty:
+            raise LlardError(f"No interaction is left in the {self.core}-core. Lower `core`.")
+        return split(kept, self.split, self.split_seed, **catalogues)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MovieLens(_SplitHere):
+    min_rating: float = setting(3, "Lower ratings are dropped.", at_least=0, at_most=5)
+
+    def load(self) -> tuple[Dataset, pd.DataFrame]:
+        log, films = read_movielens()
+        return self._split(log[log["rating"] >= self.min_rating], items=films)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnFiles(DataSource, ReadingSettings):
+    items: str | None = setting(None, "A file of item ids with their text.")
+    users: str | None = setting(None, "A file of user ids with their text.")
+
+    def _read(self, log: str, valid: str | None = None) -> Inputs:
+        inputs = read_inputs(log, self, valid=valid, items=self.items, users=self.users)
+        say(inputs.describe())
+        return inputs
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnLog(OwnFiles, _SplitHere):
+    log: str = setting(REQUIRED, "The file of interactions.")
+
+    def local_files(self) -> list[Path]:
+        return _paths(self.log, self.items, self.users)
+
+    def load(self) -> tuple[Dataset, pd.DataFrame]:
+        inputs = self._read(self.log)
+        return self._split(inputs.log.pairs, **inputs.catalogues())
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnSplit(OwnFiles):
+    """The test file is read by a job of its own, so that replacing it trains nothing again."""
+
+    train: str = setting(REQUIRED, "The file of training interactions.")
+    valid: str | None = setting(None, "The file of validation interactions. Without it, a fifth of `train` is taken.")
+    test: str = setting(REQUIRED, "The file of test interactions.")
+
+    def local_files(self) -> list[Path]:
+        return _paths(self.train, self.valid, self.items, self.users)
+
+    def test_files(self) -> list[Path]:
+        """The training file sets the rating threshold that the test file is held to."""
+        return _paths(self.train, self.test)
+
+    def identity(self) -> dict[str, Any]:
+        return self.as_dict() | {"test": ""}
+
+    def load(self) -> tuple[Dataset, pd.DataFrame]:
+        inputs = self._read(self.train, self.valid)
+        catalogues: dict[str, Any] = inputs.catalogues()
+        if inputs.valid is None:
+            dataset = hold_out(inputs.log.pairs, **catalogues)
+        else:
+            dataset = build_dataset(inputs.log.pairs, inputs.valid.pairs, **catalogues)
+        return dataset, pd.DataFrame(columns=["user", "item"], dtype=str)
+
+    def load_test(self, dataset: Dataset) -> pd.DataFrame:
+        test = read_inputs(self.train, self, test=self.test).test
+        assert test is not None
+        say(test.describe())
+        return unseen_pairs(test.pairs, dataset)
+
+
+SOURCES: dict[str, type[DataSource]] = {
+    "movielens": MovieLens,
+    "published": Published,
+    "rlmrec": RlmrecFolder,
+    "log": OwnLog,
+    "split": OwnSplit,
+}
+
+
+def parse_source(values: Mapping[str, Any]) -> DataSource:
+    if "source" not in values:
+        raise SettingError(f"is required. Choose from: {', '.join(SOURCES)}.", "source")
+    require_known(values["source"], SOURCES, "source")
+    return SOURCES[values["source"]].parse(values)
+
+
+def _paths(*names: str | None) -> list[Path]:
+    return [Path(name).expanduser() for name in names if name is not None]

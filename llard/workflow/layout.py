@@ -1,0 +1,76 @@
+"""Each stage's files under results/, and the source whose change reruns it. `{key}` tells a stage's jobs apart."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from llard.data.dataset import TABLES
+from llard.workflow.job import hash_files
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """
+    Attributes:
+        function: `module.name`, within llard.workflow.stages.
+        code: Glob patterns of the source that it runs, each starting with a package's name.
+    """
+
+    function: str
+    outputs: dict[str, str]
+    code: tuple[str, ...]
+
+    @property
+    def log(self) -> str:
+        name = self.function.rpartition(".")[2]
+        has_key = any("{key}" in path for path in self.outputs.values())
+        return f"results/logs/{name}/{{key}}.log" if has_key else f"results/logs/{name}.log"
+
+    def files(self, key: str) -> dict[str, Path]:
+        return {name: Path(pattern.format(key=key)) for name, pattern in self.outputs.items()}
+
+
+def hash_code(patterns: tuple[str, ...]) -> str:
+    files: list[Path] = []
+    for pattern in patterns:
+        package, _, inside = pattern.partition("/")
+        files += sorted(package_folder(package).glob(inside))
+    # Hidden files and names that end in ~ are what editors and file managers leave behind.
+    sources = (
+        file for file in files if "__pycache__" not in file.parts and file.name[0] != "." and file.name[-1] != "~"
+    )
+    return hash_files(filter(Path.is_file, sources))
+
+
+def package_folder(package: str) -> Path:
+    spec = find_spec(package)
+    assert spec and spec.origin
+    return Path(spec.origin).parent
+
+
+def _trained(protocol: str) -> dict[str, str]:
+    folder = f"results/runs/{{key}}/{protocol}"
+    return {"model": f"{folder}/model.safetensors", "training": f"{folder}/training.json"}
+
+
+# A single * leaves out the subpackages, which only some jobs run: the plan adds those.
+_DATA = ("llard/data/*", "llard/workflow/datasets.py")
+_KNOWLEDGE = ("llard/knowledge/*",)
+_MODELS = ("llard/models/**/*", "llard/training/**/*", "llard/evaluation/**/*", "llard_kernels/**/*")
+READING_CODE = ("llard/data/reading/**/*",)
+
+FETCH = Stage("data.fetch", {"receipt": "results/fetched/{key}.json"}, ("llard/data/downloads.py",))
+PREPARE = Stage("data.prepare", {name: f"results/datasets/{{key}}/{name}.parquet" for name in (*TABLES, "test")}, _DATA)
+GIVEN_TEST = Stage("data.given_test", {"test": "results/given_tests/{key}.parquet"}, _DATA + READING_CODE)
+VECTORS = Stage("knowledge.text_vectors", {"vectors": "results/knowledge/{key}/vectors.safetensors"}, _KNOWLEDGE)
+RELATIONS = Stage("knowledge.relations", {"relations": "results/knowledge/{key}/relations.parquet"}, _KNOWLEDGE)
+TRAIN = Stage("training.train", _trained("strict"), _MODELS)
+REFIT = Stage("training.refit", _trained("refit"), _MODELS)
+EVALUATE = Stage(
+    "evaluation.evaluate",
+    {"evaluation": "results/runs/{key}/evaluation.parquet", "result": "results/runs/{key}/result.json"},
+    (*_MODELS, "llard/reporting/results.py"),
+)
+TABLE1 = Stage("reporting.table1", {"table": "results/table1.csv"}, ("llard/reporting/**/*",))
+PUBLISH = Stage("reporting.publish", {}, ())
+BENCHMARK_CODE = ("llard/benchmarks/**/*", *_MODELS)

@@ -1,0 +1,40 @@
+rule fetch:
+    """Download one published file, or find it in LLARD_MIRROR, and check it."""
+    input:
+        plan.inputs(layout.FETCH),
+    output:
+        *layout.FETCH.outputs.values(),
+    log:
+        layout.FETCH.log,
+    params:
+        job=plan.job(layout.FETCH),
+    shell:
+        RUN_JOB
+
+
+rule prepare:
+    """Read, filter and split a dataset."""
+    input:
+        plan.inputs(layout.PREPARE),
+    output:
+        *layout.PREPARE.outputs.values(),
+    log:
+        layout.PREPARE.log,
+    params:
+        job=plan.job(layout.PREPARE),
+    shell:
+        RUN_JOB
+
+
+rule given_test:
+    """Read the test file of a split that the user has made."""
+    input:
+        plan.inputs(layout.GIVEN_TEST),
+    output:
+        *layout.GIVEN_TEST.outputs.values(),
+    log:
+        layout.GIVEN_TEST.log,
+    params:
+        job=plan.job(layout.GIVEN_TEST),
+    shell:
+        RUN_JOB

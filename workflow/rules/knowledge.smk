@@ -1,0 +1,32 @@
+rule text_vectors:
+    """Preference knowledge: one vector per user and item."""
+    input:
+        plan.inputs(layout.VECTORS),
+    output:
+        *layout.VECTORS.outputs.values(),
+    log:
+        layout.VECTORS.log,
+    threads: share_of_cores(workflow)
+    resources:
+        gpu=ANY_GPU,
+    params:
+        job=plan.job(layout.VECTORS),
+    shell:
+        RUN_JOB
+
+
+rule relations:
+    """Relation knowledge: noise, similar users and new interests."""
+    input:
+        plan.inputs(layout.RELATIONS),
+    output:
+        *layout.RELATIONS.outputs.values(),
+    log:
+        layout.RELATIONS.log,
+    threads: share_of_cores(workflow)
+    resources:
+        gpu=ANY_GPU,
+    params:
+        job=plan.job(layout.RELATIONS),
+    shell:
+        RUN_JOB

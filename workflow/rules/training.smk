@@ -1,0 +1,47 @@
+rule train:
+    """Fit on the training pairs and stop on the validation pairs."""
+    input:
+        plan.inputs(layout.TRAIN),
+    output:
+        *layout.TRAIN.outputs.values(),
+    log:
+        layout.TRAIN.log,
+    threads: share_of_cores(workflow)
+    resources:
+        gpu=TRAINING_GPUS,
+    params:
+        job=plan.job(layout.TRAIN),
+    shell:
+        RUN_JOB
+
+
+rule refit:
+    """Fit on training and validation pairs, for the epochs that `train` chose."""
+    input:
+        plan.inputs(layout.REFIT),
+    output:
+        *layout.REFIT.outputs.values(),
+    log:
+        layout.REFIT.log,
+    threads: share_of_cores(workflow)
+    resources:
+        gpu=TRAINING_GPUS,
+    params:
+        job=plan.job(layout.REFIT),
+    shell:
+        RUN_JOB
+
+
+rule evaluate:
+    """Score a model on the test pairs."""
+    input:
+        plan.inputs(layout.EVALUATE),
+    output:
+        *layout.EVALUATE.outputs.values(),
+    log:
+        layout.EVALUATE.log,
+    threads: share_of_cores(workflow)
+    params:
+        job=plan.job(layout.EVALUATE),
+    shell:
+        RUN_JOB
