@@ -3,11 +3,12 @@
 from llard.knowledge.build import build_knowledge, build_relations, build_vectors, chosen_sources
 from llard.knowledge.explain import explain_user
 from llard.knowledge.records import Knowledge, Relations, TextVectors
-from llard.knowledge.settings import KnowledgeSettings
+from llard.knowledge.settings import KnowledgeSettings, LLMSettings
 
 __all__ = [
     "Knowledge",
     "KnowledgeSettings",
+    "LLMSettings",
     "Relations",
     "TextVectors",
     "build_knowledge",

@@ -3,12 +3,14 @@
 `published` says where published knowledge lies: a dataset's name, such as "amazon", or a folder as a `Path`.
 """
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from llard.data.dataset import Dataset
 from llard.errors import LlardError
 from llard.knowledge.encoder import encode_locally
+from llard.knowledge.llm import llm_knowledge
 from llard.knowledge.published import has_vectors, published_relations, rlmrec_vectors
 from llard.knowledge.records import Knowledge, Relations, Source, TextVectors
 from llard.knowledge.settings import KnowledgeSettings
@@ -17,6 +19,8 @@ from llard.knowledge.vectors import encode_dataset, own_user_texts
 
 
 def build_knowledge(dataset: Dataset, settings: KnowledgeSettings, published: str | Path | None = None) -> Knowledge:
+    if settings.preference == settings.relation == "llm":
+        return _from_llm(dataset, settings)
     return Knowledge(build_vectors(dataset, settings, published), build_relations(dataset, settings, published))
 
 
@@ -29,6 +33,8 @@ def build_vectors(
         return None
     if source == "published" and isinstance(published, Path) and has_vectors(published):
         return rlmrec_vectors(dataset, published)
+    if source == "llm":
+        return _from_llm(dataset, replace(settings, relation="none")).vectors
     _require(_has_text(dataset, settings), f"Preference knowledge from `{source}` needs text about items or users")
     return _encoded(source, dataset, settings)
 
@@ -44,6 +50,8 @@ def build_relations(
         if published is None:
             raise LlardError("Published relation knowledge exists only for the paper's datasets. Use encoder or llm.")
         return published_relations(dataset, published)
+    if source == "llm":
+        return _from_llm(dataset, replace(settings, preference="none")).relations
     _require(_has_item_text(dataset), f"Relation knowledge from `{source}` needs text about items")
     return relations_by_similarity(dataset, _encoded(source, dataset, settings), settings.candidates)
 
@@ -56,6 +64,12 @@ def chosen_sources(dataset: Dataset, settings: KnowledgeSettings) -> tuple[Sourc
         preference if settings.preference == "auto" else settings.preference,
         relation if settings.relation == "auto" else settings.relation,
     )
+
+
+def _from_llm(dataset: Dataset, settings: KnowledgeSettings) -> Knowledge:
+    has_reviews = any(map(str.strip, dataset.train.get("review", [])))
+    _require(has_reviews or _has_text(dataset, settings), "Knowledge from `llm` needs reviews or other text")
+    return llm_knowledge(dataset, settings)
 
 
 def _encoded(source: Source, dataset: Dataset, settings: KnowledgeSettings) -> TextVectors:

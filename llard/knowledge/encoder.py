@@ -11,9 +11,9 @@ from llard.knowledge.database import digest, open_database, rows_with_keys, taki
 from llard.progress import progress_bar, say
 
 Encode = Callable[[Sequence[str]], np.ndarray]
-_SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB NOT NULL)"
-_TEXTS_PER_COMMIT = 256
 Keep = Callable[[Sequence[str], Iterable[np.ndarray]], None]
+_DATABASE = "text-vectors", "CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB NOT NULL)"
+_TEXTS_PER_COMMIT = 256
 
 
 def encode_locally(model: str, texts: Sequence[str]) -> np.ndarray:
@@ -37,26 +37,36 @@ def cached_vectors(encoder: str, texts: Sequence[str], encode_missing: Callable[
     `encode_missing(texts, keep)` is called only if the cache lacks some texts. It hands their vectors to `keep`.
     """
     codes, distinct = pd.factorize(np.array([text.strip() for text in texts], dtype=object))
-    keys = {text: digest(encoder, text) for text in distinct if text}
-    with open_database("text-vectors", _SCHEMA) as db:
-
-        def missing() -> list[str]:
-            known = {key for (key,) in rows_with_keys(db, "SELECT key FROM vectors", list(keys.values()))}
-            return [text for text, key in keys.items() if key not in known]
+    keys = _keys(encoder, distinct)
+    with open_database(*_DATABASE) as db:
 
         def keep(some: Sequence[str], vectors: Iterable[np.ndarray]) -> None:
             rows = [(keys[text], vector.astype("<f4").tobytes()) for text, vector in zip(some, vectors, strict=True)]
             with db:
                 db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
 
-        if missing():
+        if uncached_texts(encoder, distinct):
             with taking_turns(f"the encoder {encoder}"):
-                if still_missing := missing():
+                if still_missing := uncached_texts(encoder, distinct):
                     encode_missing(still_missing, keep)
         stored = dict(rows_with_keys(db, "SELECT key, vector FROM vectors", list(keys.values())))
-    blank = bytes(max(map(len, stored.values()), default=0))
+    sizes = set(map(len, stored.values()))
+    if len(sizes) > 1:
+        raise LlardError(f"The vectors from {encoder} differ in width. If the model has changed, give it a new name.")
+    blank = bytes(max(sizes, default=0))
     rows = b"".join(stored[keys[text]] if text else blank for text in distinct)
     return np.frombuffer(rows, "<f4").reshape(len(distinct), len(blank) // 4)[codes]
+
+
+def uncached_texts(encoder: str, texts: Iterable[str]) -> list[str]:
+    keys = _keys(encoder, texts)
+    with open_database(*_DATABASE) as db:
+        known = {key for (key,) in rows_with_keys(db, "SELECT key FROM vectors", list(keys.values()))}
+    return [text for text, key in keys.items() if key not in known]
+
+
+def _keys(encoder: str, texts: Iterable[str]) -> dict[str, str]:
+    return {text: digest(encoder, text) for text in texts if text}
 
 
 def _similar_in_length(texts: list[str]) -> Iterator[list[str]]:

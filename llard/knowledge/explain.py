@@ -7,6 +7,7 @@ from llard.data.dataset import Dataset
 from llard.errors import LlardError
 from llard.knowledge.records import Relations
 from llard.knowledge.steps import item_names
+from llard.knowledge.text import one_line
 
 _ORIGINS = {
     "encoder": "decided by the similarity of text vectors",
@@ -28,22 +29,17 @@ def explain_user(dataset: Dataset, relations: Relations | None, user_id: str) ->
         lines = ["", heading]
         for row in step[step["user"] == rows[0]].to_dict("records"):
             rating = f"{row['rating']}: " if "rating" in row else ""
-            lines.append(f"  {rating}{_printable(names.iloc[row[column]])}")
+            lines.append(f"  {rating}{one_line(names.iloc[row[column]])}")
             if row["reason"]:
-                lines.append(f"      {_printable(row['reason'])}")
+                lines.append(f"      {one_line(row['reason'])}")
         return lines if lines[-1] != heading else [*lines, "  none"]
 
     return "\n".join(
         [
-            f"User {_printable(user_id)} ({_ORIGINS[relations.source]})",
+            f"User {one_line(user_id)} ({_ORIGINS[relations.source]})",
             *section("1. Ratings", relations.ratings, "item", titles),
             *section("2. Noise", relations.noise, "item", titles),
             *section("3. Similar users", relations.similar_users, "other", dataset.users["id"]),
             *section("4. New interests", relations.interests, "item", titles),
         ]
     )
-
-
-def _printable(text: str) -> str:
-    """Titles and reasons are others' text, so they may neither start a line nor send codes to the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -11,7 +11,7 @@ from llard.knowledge.records import HIGH, MEDIUM, PICKS, RATINGS, Relations, Sou
 
 # From each step's candidates to its picks, with reasons.
 Pick = Callable[[Mapping[str, pd.DataFrame]], Mapping[str, pd.DataFrame]]
-_FEWEST_HIGH = 2
+FEWEST_HIGH = 2
 
 
 def complete_ratings(dataset: Dataset, given: pd.DataFrame) -> pd.DataFrame:
@@ -21,7 +21,7 @@ def complete_ratings(dataset: Dataset, given: pd.DataFrame) -> pd.DataFrame:
     level = pd.Index(RATINGS).get_indexer(ratings["rating"])
     best_first = np.lexsort((shuffled_rank(dataset.items["id"])[ratings["item"]], level, ratings["user"]))
     ratings = ratings.iloc[best_first]
-    raised = (ratings.groupby("user").cumcount() < _FEWEST_HIGH) & (ratings["rating"] != HIGH)
+    raised = (ratings.groupby("user").cumcount() < FEWEST_HIGH) & (ratings["rating"] != HIGH)
     ratings.loc[raised, "reason"] = "Raised, as every user needs two High items. " + ratings.loc[raised, "reason"]
     ratings.loc[raised, "rating"] = HIGH
     return step_frame("ratings", ratings["user"], ratings["item"], rating=ratings["rating"], reason=ratings["reason"])

@@ -1,0 +1,154 @@
+"""Sends requests from many threads at once, within the cap, and backs off when the server asks or fails."""
+
+import random
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+import httpx2
+import openai
+
+from llard.errors import LlardError
+from llard.knowledge.llm.cache import Cache
+from llard.knowledge.llm.endpoint import Body, Endpoint
+from llard.knowledge.llm.money import Prices, cap_reached, spending_cap
+from llard.knowledge.llm.replies import NOT_BILLED, Fault, Reply, Usage, parse
+
+# Reads one response from its key, status and JSON. It gives the usage and what the reply cache is to keep.
+Receive = Callable[[str, int, Any], tuple[Usage | None, Mapping[str, Reply]]]
+_LONGEST_BACKOFF_SECONDS, _LONGEST_RETRY_AFTER_SECONDS = 60, 600
+_FAULTS_IN_A_ROW_TO_STOP = 8
+_RETRIES_OF_A_FIRST_CONNECTION = 2
+
+
+class Calls:
+    """One set of requests to one path of the server. `on_end` is told of each request that is over."""
+
+    def __init__(
+        self, endpoint: Endpoint, cache: Cache, path: str, prices: Prices, receive: Receive, on_end: Callable[[], None]
+    ) -> None:
+        self._endpoint, self._cache, self._path, self._prices = endpoint, cache, path, prices
+        self._receive, self._on_end = receive, on_end
+        self._cap = spending_cap(endpoint)
+        self._stopping = threading.Event()
+        self._changed = threading.Condition()  # Guards the three counts below.
+        self._in_flight = self._answered = self._faults_in_a_row = 0
+        self._faults: dict[str, str] = {}
+
+    def send(self, bodies: Mapping[str, Body]) -> dict[str, str]:
+        """Returns why, for each key that got no reply. On an error or Ctrl-C, calls in flight are finished and kept."""
+        waiting = list(bodies.items())[::-1]
+        threads = min(self._endpoint.concurrency, len(waiting))
+        with self._endpoint.connect() as client, ThreadPoolExecutor(threads) as pool:
+            try:
+                for worker in [pool.submit(self._work, client, waiting) for _ in range(threads)]:
+                    worker.result()
+            finally:
+                self._stopping.set()
+        return self._faults
+
+    def _work(self, client: openai.OpenAI, waiting: list[tuple[str, Body]]) -> None:
+        try:
+            while not self._stopping.is_set():
+                with self._changed:
+                    if not waiting:
+                        return
+                    key, body = waiting.pop()
+                self._call_with_retries(client, key, body)
+        except BaseException:
+            self._stopping.set()
+            raise
+
+    def _call_with_retries(self, client: openai.OpenAI, key: str, body: Body) -> None:
+        settings, retries = self._endpoint.settings, 0
+        while True:
+            answered_before = self._answered
+            fault, asked_wait = self._call(client, key, body)
+            if fault is None:
+                return
+            unreached = isinstance(fault, _Unreachable) and not self._answered
+            allowed = min(settings.retries, _RETRIES_OF_A_FIRST_CONNECTION) if unreached else settings.retries
+            if fault.kind == "lasting" or retries >= allowed:
+                return self._give_up(key, fault)
+            backoff = min(settings.backoff_seconds * 2 ** min(retries, 20), _LONGEST_BACKOFF_SECONDS)
+            if self._stopping.wait(asked_wait + backoff * random.uniform(0.5, 1)):
+                return
+            # A rate limit that lets other calls through is no sign of trouble, however long it lasts.
+            retries += fault.kind != "busy" or self._answered == answered_before
+
+    def _call(self, client: openai.OpenAI, key: str, body: Body) -> tuple[Fault | None, float]:
+        """One paid attempt. Gives its fault, if it had one, and how long the server asked us to wait."""
+        held = self._prices.worst_case(self._endpoint, body)
+        if not self._hold(held):
+            return None, 0
+        usage: Usage | None = NOT_BILLED
+        replies: Mapping[str, Reply] = {}
+        asked_wait = 0.0
+        try:
+            response = self._post(client, body)
+            asked_wait = _retry_after(response)
+            usage = NOT_BILLED if response.is_error else None
+            usage, replies = self._receive(key, response.status_code, parse(response.content))
+        except Fault as fault:
+            usage = fault.usage
+            return fault, asked_wait
+        finally:
+            self._settle(replies, self._prices.correction(held, usage))
+        with self._changed:
+            self._answered, self._faults_in_a_row = self._answered + 1, 0
+            self._on_end()
+        return None, 0
+
+    def _post(self, client: openai.OpenAI, body: Body) -> httpx2.Response:
+        """The client's typed methods check nothing in a response, and cost more time than the rest of a call."""
+        try:
+            return client.post(self._path, body=body, cast_to=httpx2.Response)
+        except openai.APIStatusError as error:
+            return error.response
+        except openai.APIConnectionError as error:
+            cause = self._endpoint.without_key(str(error.__cause__ or error))
+            if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+                raise _Unreachable("passing", f"no connection: {cause}", NOT_BILLED) from None
+            raise Fault("passing", f"no reply: {cause}", None) from None  # The server may have billed for it.
+
+    def _hold(self, amount: float) -> bool:
+        """Near the cap, wait for the calls in flight: they mostly cost less than was held. False if stopping."""
+        with self._changed:
+            while not self._stopping.is_set():
+                if self._cache.hold(amount, self._cap):
+                    self._in_flight += 1
+                    return True
+                if not self._in_flight:
+                    raise cap_reached(self._cap, self._cache.spent())
+                self._changed.wait()
+        return False
+
+    def _settle(self, replies: Mapping[str, Reply], correction: float) -> None:
+        try:
+            self._cache.settle(replies, correction)
+        finally:
+            with self._changed:
+                self._in_flight -= 1
+                self._changed.notify_all()
+
+    def _give_up(self, key: str, fault: Fault) -> None:
+        """One request that always fails must not end the run, but a server that is down must."""
+        with self._changed:
+            self._faults[key] = str(fault)
+            self._faults_in_a_row += 1
+            self._on_end()
+            is_down = isinstance(fault, _Unreachable) or self._faults_in_a_row >= _FAULTS_IN_A_ROW_TO_STOP
+        if is_down or fault.kind == "busy":
+            raise LlardError(f"{self._endpoint.url} keeps failing ({fault}). Every reply so far is cached.") from None
+
+
+class _Unreachable(Fault):
+    pass
+
+
+def _retry_after(response: httpx2.Response) -> float:
+    with suppress(KeyError, ValueError):
+        return max(0.0, min(float(response.headers["retry-after"]), _LONGEST_RETRY_AFTER_SECONDS))
+    return 0.0
