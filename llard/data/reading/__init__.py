@@ -4,7 +4,7 @@ from llard.data.reading.catalogue import Catalogue, read_items, read_users
 from llard.data.reading.inputs import Inputs, read_inputs
 from llard.data.reading.log import Log, read_log
 from llard.data.reading.settings import ReadingSettings
-from llard.data.reading.sources import TableSource
+from llard.data.reading.sources import TableSource, rlmrec_folder
 
 __all__ = [
     "Catalogue",
@@ -16,4 +16,5 @@ __all__ = [
     "read_items",
     "read_log",
     "read_users",
+    "rlmrec_folder",
 ]

@@ -16,7 +16,7 @@ from llard.data.reading.sources import TableSource, open_table
 from llard.data.reading.table import Table, name_key
 from llard.errors import LlardError
 
-_TITLE_LENGTH = 200
+_STAND_IN_LENGTH = 80  # Of the description that stands in for a missing title.
 _NO_GENRES = "(no genres listed)"  # MovieLens' way to leave the field empty.
 
 
@@ -122,4 +122,4 @@ def _entries(ids: pa.Array, fields: list[pa.Array], titles: int, length: int) ->
         title = next(filter(None, values[:titles]), "")
         parts = [value.replace("|", ", ") for value in values[titles:] if value != _NO_GENRES]
         text = ". ".join(dict.fromkeys(filter(None, [title, *parts])))[:length]
-        yield id_, (title or text)[:_TITLE_LENGTH], text
+        yield id_, title or max(parts, key=len, default="")[:_STAND_IN_LENGTH], text

@@ -1,6 +1,7 @@
 """A log together with its held-out logs and its catalogues, all read by the same rules."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 
@@ -12,7 +13,7 @@ from llard.data.reading.sources import TableSource
 
 @dataclass(frozen=True)
 class Inputs:
-    """`settings` has the rating threshold that `log` was given, so that a later file is held to the same one."""
+    """`settings` has the rating column and threshold of `log`, so that a later file is held to the same."""
 
     settings: ReadingSettings
     log: Log
@@ -25,6 +26,11 @@ class Inputs:
         """The `items` and `users` arguments of `llard.data.splits`."""
         given = {"items": self.items, "users": self.users}
         return {name: catalogue.require_text().entries for name, catalogue in given.items() if catalogue}
+
+    def summary(self) -> dict[str, Any]:
+        """The log's own facts, with those of each other file under its name."""
+        others = {"valid": self.valid, "test": self.test, "item_catalogue": self.items, "user_catalogue": self.users}
+        return self.log.summary() | {name: part.summary() for name, part in others.items() if part}
 
     def describe(self) -> str:
         """What was read, and what was dropped and why."""
@@ -41,7 +47,8 @@ def read_inputs(
     users: TableSource | None = None,
 ) -> Inputs:
     main = read_log(log, settings)
-    settings = replace(settings, min_rating=main.min_rating)
+    rating_column = main.columns.get("rating", settings.rating_column)
+    settings = replace(settings, min_rating=main.min_rating, rating_column=rating_column)
     held_out = [None if source is None else read_log(source, settings, held_out=True) for source in (valid, test)]
     logs = [main, *filter(None, held_out)]
     return Inputs(

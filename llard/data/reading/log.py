@@ -1,6 +1,6 @@
 """Read an interaction log, and account for every row of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,13 +14,14 @@ from llard.data.reading import columns
 from llard.data.reading.limits import MAX_ID_LENGTH
 from llard.data.reading.prose import plain_texts
 from llard.data.reading.ratings import default_threshold, parse_ratings
-from llard.data.reading.settings import ReadingSettings
+from llard.data.reading.settings import NO_COLUMN, ReadingSettings
 from llard.data.reading.sources import TableSource, open_table
 from llard.data.reading.table import Column, Table, name_key
 from llard.data.reading.times import parse_times
 from llard.errors import LlardError
 
 _NO_HEADER = ", or if there is no header, name them all, as in --set header=user,item,rating,time"
+_OPTIONAL = {"rating": columns.RATING, "time": columns.TIME, "review": columns.REVIEW}
 _STEAM_REVIEWS = {"username", "productid", "hours"}
 
 
@@ -30,6 +31,7 @@ class Log:
     Attributes:
         rows: The rows that count as liking, repeats included. `user` and `item` are categories of text. `time`
             (seconds, or NaN) and `review` are there if the source has them. The index is each row's number in `table`.
+        disliked: `user` and `item` of ratings below the threshold. A 0 means that nothing happened, so it is not one.
         table: The source, whose `place` turns such a number into a file and line.
         columns: The source's name for each of user, item, rating, time and review that it has.
         min_rating: The threshold that was applied, if any.
@@ -37,6 +39,7 @@ class Log:
     """
 
     rows: pd.DataFrame
+    disliked: pd.DataFrame
     table: Table
     columns: dict[str, str]
     min_rating: float | None
@@ -74,26 +77,28 @@ class Log:
 
 
 def read_log(source: TableSource, settings: ReadingSettings | None = None, *, held_out: bool = False) -> Log:
-    """Read a log. One that is `held_out` may lack the rating, time and review columns that `settings` speak of."""
+    """Read a log. One that is `held_out` may have the usual columns in place of those that `settings` name."""
     settings = settings or ReadingSettings()
 
     def is_header(names: list[str]) -> bool:
-        user = columns.find(names, columns.USER, settings.user_column)
-        return bool(user and columns.find(names, columns.ITEM, settings.item_column))
+        own = _loosened(settings, names) if held_out else settings
+        user = columns.find(names, columns.USER, own.user_column)
+        return bool(user and columns.find(names, columns.ITEM, own.item_column))
 
     table = open_table(source, settings.encoding, is_header, settings.header)
-    names = _choose_columns(table, settings, held_out)
+    names = _choose_columns(table, _loosened(settings, table.names) if held_out else settings, held_out)
     read = _read_columns(table, names, settings.max_text_length)
     rows = pd.DataFrame({role: _as_ids(read.pop(role)) for role in ("user", "item")})
     reasons = {f"no {role} id": rows[role].isna().to_numpy() for role in ("user", "item")}
     # What stands beside a missing id, as in a row of totals or units, is not worth an error.
     read = _blanked(read, reasons["no user id"] | reasons["no item id"])
-    threshold = None
+    threshold, disliked = None, rows.iloc[:0]
     if "rating" in read:
         ratings = parse_ratings(read["rating"])
         threshold = default_threshold(read["rating"], ratings) if settings.min_rating is None else settings.min_rating
         if threshold is not None:
             reasons |= {"no rating": np.isnan(ratings), f"rating below {threshold:g}": ratings < threshold}
+            disliked = rows[(ratings < threshold) & (ratings != 0)]
     if "time" in read:
         rows["time"] = parse_times(read["time"], settings.day_first)
     if "review" in read:
@@ -102,7 +107,17 @@ def read_log(source: TableSource, settings: ReadingSettings | None = None, *, he
     if not kept.any():
         why = "; ".join(f"{count:,} with {reason}" for reason, count in dropped.items())
         raise LlardError(f"{table.label} has no row left to use: {why}.")
-    return Log(rows if kept.all() else rows[kept], table, names, threshold, dropped)
+    return Log(rows if kept.all() else rows[kept], disliked, table, names, threshold, dropped)
+
+
+def _loosened(settings: ReadingSettings, names: list[str]) -> ReadingSettings:
+    """Without the chosen columns that are not among `names`."""
+    lacking: dict[str, Any] = {
+        option: None
+        for option in (f"{role}_column" for role in ("user", "item", *_OPTIONAL))
+        if (chosen := getattr(settings, option)) and chosen.lower() != NO_COLUMN and not columns.find(names, (), chosen)
+    }
+    return replace(settings, **lacking)
 
 
 def _choose_columns(table: Table, settings: ReadingSettings, held_out: bool) -> dict[str, str]:
@@ -115,10 +130,8 @@ def _choose_columns(table: Table, settings: ReadingSettings, held_out: bool) -> 
     }
     if names["user"] == names["item"]:
         raise LlardError(f"{table.label}: column {names['user']!r} cannot hold both the users and the items.")
-    for role, usual in (("rating", columns.RATING), ("time", columns.TIME), ("review", columns.REVIEW)):
+    for role, usual in _OPTIONAL.items():
         chosen = getattr(settings, f"{role}_column")
-        if held_out and chosen and not columns.find(table.names, (), chosen):
-            continue
         name = columns.optional(table, usual, chosen, f"{role}_column")
         if name and (chosen or name not in names.values()):
             names[role] = name

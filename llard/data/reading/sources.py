@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from llard.data.pickles import load_matrix
+from llard.data.published import MATRICES
 from llard.data.reading.columnar import FrameTable, ParquetTable
 from llard.data.reading.delimited import DelimitedTable
 from llard.data.reading.limits import MAX_FILE_BYTES
@@ -46,6 +47,12 @@ def open_table(source: TableSource, encoding: str, is_header: Callable[[list[str
     if path.suffix.lower() in (".npz", ".pkl"):
         return FrameTable.of_matrix(_load_matrix(path), str(path))
     return _open_text(TextFile(path, "latin-1" if path.name == "u.item" else encoding), is_header, header)
+
+
+def rlmrec_folder(source: TableSource) -> Path | None:
+    """The source as a path, if it is no table but a whole split in RLMRec's layout."""
+    is_one = isinstance(source, str | os.PathLike) and Path(source, MATRICES[0]).is_file()
+    return Path(source) if is_one else None
 
 
 def _checked(path: Path) -> Path:

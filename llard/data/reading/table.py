@@ -88,22 +88,22 @@ def in_batches(rows: Iterable[T]) -> Iterator[list[T]]:
 
 def text_array(values: Iterable[Any]) -> pa.Array:
     """Python values as text. A list or a mapping, such as Amazon's categories, becomes a list in words."""
-    texts = [value if type(value) is str else _as_text(value) for value in values]
+    texts = [value if type(value) is str else as_text(value) for value in values]
     try:
         return pa.array(texts, pa.string())
     except UnicodeEncodeError:  # JSON and Python 2 write an emoji as two escapes, and cut texts can lack the second.
         return text_array(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for text in texts)
 
 
-def _as_text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if isinstance(value, float):
         return "" if value != value else str(value).removesuffix(".0")
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if isinstance(value, dict):
-        value = [f"{key}: {_as_text(member)}" for key, member in value.items()]
+        value = [f"{key}: {as_text(member)}" for key, member in value.items()]
     if hasattr(value, "__array__") and value.ndim:
         value = list(value)
     if isinstance(value, list | tuple):
-        return ", ".join(dict.fromkeys(filter(None, map(_as_text, value))))
+        return ", ".join(dict.fromkeys(filter(None, map(as_text, value))))
     return "" if value is None else str(value)

@@ -1,0 +1,3 @@
+from llard.cli import main
+
+main()

@@ -1,0 +1,47 @@
+"""The arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from llard.errors import LlardError
+
+Log = Annotated[Path, Argument(metavar="LOG", help="A file of interactions, or an RLMRec folder.")]
+Model = Annotated[Path, Argument(metavar="MODEL", help="A folder that `llard fit` wrote.")]
+Items = Annotated[Path | None, Option(metavar="FILE", help="Item ids with titles and descriptions.")]
+Users = Annotated[Path | None, Option(metavar="FILE", help="User ids with a text about each.")]
+MinRating = Annotated[
+    float | None, Option(metavar="R", help="The lowest rating that counts as liking. 3 on a five-star scale.")
+]
+Set = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting that `llard settings` lists. Repeatable.")
+]
+Length = Annotated[int, Option("-k", metavar="N", help="The length of each list.")]
+Exclude = Annotated[list[str] | None, Option(metavar="ITEM", help="An item to leave out. Repeatable.")]
+ExcludeFile = Annotated[Path | None, Option(metavar="FILE", help="Items to leave out, one id a line.")]
+Only = Annotated[list[str] | None, Option(metavar="ITEM", help="Choose only from these items. Repeatable.")]
+OnlyFile = Annotated[Path | None, Option(metavar="FILE", help="The only items to choose from, one id a line.")]
+Titles = Annotated[bool, Option("--titles", help="Add a column of titles.")]
+
+
+def settings_from(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
+    """The `--set` values, and the options that were given."""
+    values = {key: value for key, value in options.items() if value is not None}
+    for assignment in assignments or []:
+        key, equals, value = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise LlardError(f"--set takes KEY=VALUE, not {assignment!r}.")
+        if (key := key.replace("-", "_")) in values:
+            raise LlardError(f"{key} is set twice.")
+        values[key] = value
+    return values
+
+
+def ids_from(ids: list[str] | None, file: Path | None) -> list[str] | None:
+    """Those of a repeated option and of its file together, or None if neither was given."""
+    from llard.data.reading.text_file import TextFile
+
+    if file is None:
+        return ids or None
+    return [*(ids or []), *(line for _, line in TextFile(file, "utf-8").filled_lines())]

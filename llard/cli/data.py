@@ -1,0 +1,78 @@
+"""The commands that start from a log."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from llard.cli.arguments import Items, Log, MinRating, Set, Users, settings_from
+
+
+def inspect(
+    log: Log,
+    items: Items = None,
+    users: Users = None,
+    min_rating: MinRating = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    assignments: Set = None,
+) -> None:
+    """Show what is read from a log, and what is dropped and why."""
+    from llard.data.published import MATRICES
+    from llard.data.reading import ReadingSettings, read_inputs, rlmrec_folder
+
+    reading = ReadingSettings.parse(settings_from(assignments, min_rating=min_rating))
+    log, valid, test = (log / name for name in MATRICES) if rlmrec_folder(log) else (log, None, None)
+    inputs = read_inputs(log, reading, valid=valid, test=test, items=items, users=users)
+    print(json.dumps(inputs.summary(), indent=1, ensure_ascii=False) if as_json else inputs.describe())
+
+
+def fit(
+    log: Log,
+    out: Annotated[Path, Option(metavar="MODEL", help="The model folder to write.")],
+    items: Items = None,
+    users: Users = None,
+    valid: Annotated[Path | None, Option(metavar="FILE", help="A second log, on which training stops.")] = None,
+    method: Annotated[str | None, Option(metavar="M", help="How to train. `llard settings` lists them.")] = None,
+    backbone: Annotated[str | None, Option(metavar="B", help="gmf or lightgcn.")] = None,
+    knowledge: Annotated[
+        str | None, Option(metavar="SOURCE", help="encoder, llm, published or none. encoder where there is text.")
+    ] = None,
+    llm_model: Annotated[str | None, Option(metavar="NAME", help="The model that `--knowledge llm` asks.")] = None,
+    min_rating: MinRating = None,
+    epochs: Annotated[int | None, Option(metavar="N", help="Train exactly N epochs, or with --valid at most.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Seed of the held-out pairs and of training.")] = None,
+    device: Annotated[str | None, Option(metavar="D", help="auto, cpu, cuda or cuda:N.")] = None,
+    assignments: Set = None,
+) -> None:
+    """Train a model on a log.
+
+    Without --valid or --epochs, a fifth of the log is held out to choose the number of epochs, and then the model is
+    fitted on all of it. If a run is killed, the same command resumes it.
+    """
+    from llard.progress import say
+    from llard.recommender import Recommender
+    from llard.recommender.folder import checkpoint_folder, require_free
+
+    options: dict[str, Any] = {"method": method, "backbone": backbone, "knowledge": knowledge, "llm_model": llm_model}
+    options |= {"min_rating": min_rating, "epochs": epochs, "seed": seed, "device": device}
+    recommender = Recommender(**settings_from(assignments, **options))
+    require_free(out)
+    checkpoints = checkpoint_folder(out)
+    recommender.fit(log, items=items, users=users, valid=valid, checkpoints=checkpoints).save(out)
+    shutil.rmtree(checkpoints, ignore_errors=True)  # A short run saves none.
+    say(f"Saved the model as {out}")
+
+
+def settings(method: Annotated[str | None, Option(metavar="M", help="List this method's settings.")] = None) -> None:
+    """List every setting, with its default and meaning."""
+    from llard.models import METHODS
+    from llard.recommender.options import DEFAULT_METHOD, declared, settings_classes
+
+    for group, kind in settings_classes(method or DEFAULT_METHOD).items():
+        print(f"[{group}]")
+        for key, field in declared(kind):
+            print(f"{key} = {'(unset)' if field.default is None else field.default}\n    {field.metadata['meaning']}")
+        print()
+    print(f"Methods: {', '.join(METHODS)}")

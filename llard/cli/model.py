@@ -1,0 +1,87 @@
+"""The commands that start from a model folder."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from llard.cli import arguments
+from llard.cli.arguments import Model, ids_from, settings_from
+
+if TYPE_CHECKING:
+    from llard.recommender import Recommender
+
+
+def recommend(
+    model: Model,
+    user: Annotated[list[str] | None, Option(metavar="ID", help="A user. Repeatable. By default, all.")] = None,
+    user_file: Annotated[Path | None, Option(metavar="FILE", help="Users, one id a line.")] = None,
+    history: Annotated[list[str] | None, Option(metavar="ITEM", help="An item of a new user. Repeatable.")] = None,
+    k: arguments.Length = 10,
+    exclude: arguments.Exclude = None,
+    exclude_file: arguments.ExcludeFile = None,
+    only: arguments.Only = None,
+    only_file: arguments.OnlyFile = None,
+    titles: arguments.Titles = False,
+) -> None:
+    """Print the best unseen items, as CSV: user,rank,item,score."""
+    from llard.cli.output import in_blocks, print_lists
+
+    recommender, users = _load(model), ids_from(user, user_file)
+    filters = {"exclude": ids_from(exclude, exclude_file), "only": ids_from(only, only_file)}
+    blocks = [users] if history else in_blocks(recommender.users, users, k)
+    tables = (recommender.recommend(block, k, history=history or None, **filters) for block in blocks)
+    print_lists(tables, "item", recommender.titles if titles else None)
+
+
+def similar(
+    model: Model,
+    item: Annotated[list[str] | None, Option(metavar="ID", help="An item. Repeatable. By default, all.")] = None,
+    k: arguments.Length = 10,
+    exclude: arguments.Exclude = None,
+    exclude_file: arguments.ExcludeFile = None,
+    only: arguments.Only = None,
+    only_file: arguments.OnlyFile = None,
+    titles: arguments.Titles = False,
+) -> None:
+    """Print similar items, as CSV: item,rank,similar,score."""
+    from llard.cli.output import in_blocks, print_lists
+
+    recommender = _load(model)
+    filters = {"exclude": ids_from(exclude, exclude_file), "only": ids_from(only, only_file)}
+    tables = (recommender.similar_items(block, k, **filters) for block in in_blocks(recommender.items, item, k))
+    print_lists(tables, "similar", recommender.titles if titles else None)
+
+
+def evaluate(
+    model: Model,
+    test: Annotated[Path, Argument(metavar="TEST", help="A log of interactions that the model has not seen.")],
+    min_rating: arguments.MinRating = None,
+    assignments: arguments.Set = None,
+) -> None:
+    """Print Recall and NDCG at 10 and 20 on a test log, as JSON."""
+    print(json.dumps(_load(model).evaluate(test, **settings_from(assignments, min_rating=min_rating)), indent=1))
+
+
+def explain(model: Model, user: Annotated[str, Option(metavar="ID", help="The user.")]) -> None:
+    """Print the four steps of reasoning about one user."""
+    print(_load(model).explain(user))
+
+
+def export(
+    model: Model,
+    out: Annotated[Path, Option(metavar="FOLDER", help="For user_vectors.parquet and item_vectors.parquet.")],
+) -> None:
+    """Write user and item vectors with their ids, as Parquet."""
+    from llard.cli.output import write_vectors
+
+    recommender = _load(model)
+    write_vectors(recommender.user_vectors(), out / "user_vectors.parquet")
+    write_vectors(recommender.item_vectors(), out / "item_vectors.parquet")
+
+
+def _load(model: Path) -> "Recommender":
+    from llard.recommender import Recommender
+
+    return Recommender.load(model)

@@ -1,0 +1,48 @@
+"""Lists as CSV on standard output, and vectors as Parquet."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from llard.errors import LlardError
+from llard.files import replacing
+from llard.progress import say
+
+_ROWS_PER_BLOCK = 1_000_000
+
+
+def in_blocks(known: pd.Index, asked: list[str] | None, k: int) -> list[Any]:
+    """The ids to answer for, by default all, in blocks whose lists fit in memory. Some must be known."""
+    ids = known if asked is None else pd.Index(asked, dtype=str).str.strip().unique()
+    if asked and not ids.isin(known).any():
+        named = ", ".join(map(repr, ids[:10])) + (", nor any of the others" if len(ids) > 10 else "")
+        raise LlardError(f"The model has no {known.name} {named}. Its ids are like {known[0]!r}.")
+    size = max(_ROWS_PER_BLOCK // max(k, 1), 100)
+    return [ids[start : start + size] for start in range(0, max(len(ids), 1), size)]
+
+
+def print_lists(tables: Iterable[pd.DataFrame], titled: str, titles: pd.Series | None) -> None:
+    """Ids are written as they are. With `titles`, those of the column `titled` are added."""
+    titles = None if titles is None else as_inert_text(titles)
+    for number, table in enumerate(tables):
+        if titles is not None:
+            table["title"] = table[titled].map(titles)
+        table.to_csv(sys.stdout, index=False, header=number == 0, lineterminator="\n")
+
+
+def as_inert_text(texts: pd.Series) -> pd.Series:
+    """Free text for a CSV file. An apostrophe keeps a spreadsheet from running what looks like a formula."""
+    return texts.mask(texts.str.match(r"\s*[=+\-@＝＋－＠]|[\t\r\n]"), "'" + texts)
+
+
+def write_vectors(vectors: pd.DataFrame, path: Path) -> None:
+    """The columns are `id` and `vector`, a list of float32."""
+    rows = pa.FixedSizeListArray.from_arrays(vectors.to_numpy().ravel(), vectors.shape[1])
+    with replacing(path) as scratch:
+        pq.write_table(pa.table({"id": pa.array(vectors.index.tolist()), "vector": rows}), scratch)
+    say(f"Wrote {len(vectors):,} vectors to {path}")

@@ -1,0 +1,214 @@
+"""The class that users hold. It turns ids into row numbers and back, and leaves the work to its neighbours."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from llard.data.dataset import pair_matrix
+from llard.data.reading import ReadingSettings, TableSource, read_log
+from llard.errors import LlardError
+from llard.evaluation import evaluate
+from llard.knowledge import explain_user
+from llard.progress import say
+from llard.recommender import fitting
+from llard.recommender.fitted import Fitted
+from llard.recommender.folder import load_folder, save_folder
+from llard.recommender.ids import Ids, id_texts
+from llard.recommender.lists import ListMaker, Lists
+from llard.recommender.options import DEFAULT_METHOD, Options
+
+NEW_USER = "(new)"
+
+
+@dataclass(frozen=True)
+class _State:
+    fitted: Fitted
+    users: Ids
+    items: Ids
+    lists: ListMaker
+
+    @classmethod
+    def of(cls, fitted: Fitted) -> Self:
+        dataset = fitted.dataset
+        return cls(fitted, Ids("user", dataset.users["id"]), Ids("item", dataset.items["id"]), ListMaker(fitted))
+
+
+class Recommender:
+    """Fit on a log, and recommend in the log's own ids.
+
+        model = Recommender().fit("ratings.csv", items="movies.csv")
+        model.recommend("42", k=5)
+
+    `settings` are those that `llard settings` lists, such as `epochs`, `seed`, `knowledge`, `min_rating` and `dim`.
+    Wherever ids are asked for, give one or several. They come back as text. Unknown ones are left out, and named in
+    an `UnknownIdWarning`.
+    """
+
+    def __init__(self, method: str = DEFAULT_METHOD, **settings: Any) -> None:
+        self._settings = {"method": method, **settings}
+        self._fitted_state: _State | None = None
+        Options.parse(self._settings)  # A mistake is refused here, where it was made.
+
+    def fit(
+        self,
+        log: TableSource,
+        *,
+        items: TableSource | None = None,
+        users: TableSource | None = None,
+        valid: TableSource | None = None,
+        checkpoints: str | os.PathLike[str] | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Train on a log: a file, a DataFrame, a sparse matrix or an RLMRec folder.
+
+        Args:
+            log: Who took to what. Without `valid` or `epochs`, a part is held out at first to choose the epochs.
+            items, users: Catalogues of ids with their text.
+            valid: A second log, on which training stops.
+            checkpoints: A folder in which to keep progress, so that the same call resumes a killed one.
+            settings: Added to the constructor's, for this fit.
+        """
+        options = Options.parse(self._settings | settings)
+        folder = None if checkpoints is None else Path(checkpoints)
+        self._fitted_state = _State.of(fitting.fit(options, log, valid, items, users, folder))
+        return self
+
+    def recommend(
+        self, users: Any = None, k: int = 10, *, history: Any = None, exclude: Any = None, only: Any = None
+    ) -> pd.DataFrame:
+        """Each user's best k items among those they have not seen, as columns user, rank, item and score.
+
+        Args:
+            users: By default all of them, unless there is a `history`.
+            k: A list is shorter if fewer items are left.
+            history: A new user's items, or a mapping from several users to theirs. If a user is in the model
+                after all, these are added to the items that it has. With no known item, the most popular are given.
+            exclude: Items to leave out.
+            only: The only items to choose from.
+        """
+        state, k, allowed = self._state, self._length(k), self._allowed(exclude, only)
+        if history is not None:
+            histories = _by_user(users, history)
+            lists = self._for_histories(histories, k, allowed)
+            return self._table(("user", "item"), np.array(list(histories), object), lists)
+        rows = np.arange(len(state.users.texts)) if users is None else state.users.find(users)
+        return self._table(("user", "item"), state.users.texts[rows], state.lists.for_users(rows, k, allowed))
+
+    def similar_items(self, items: Any = None, k: int = 10, *, exclude: Any = None, only: Any = None) -> pd.DataFrame:
+        """The k items nearest to each, by default to all, as columns item, rank, similar and score (a cosine)."""
+        state = self._state
+        rows = np.arange(len(state.items.texts)) if items is None else state.items.find(items)
+        lists = state.lists.similar_to(rows, self._length(k), self._allowed(exclude, only))
+        return self._table(("item", "similar"), state.items.texts[rows], lists)
+
+    def evaluate(self, test: TableSource, **reading: Any) -> dict[str, float]:
+        """Recall and NDCG at 10 and 20 on a log, which is read as the training log was unless `reading` differs."""
+        fitted = self._state.fitted
+        log = read_log(test, ReadingSettings.parse(fitted.reading.as_dict() | reading), held_out=True)
+        say(log.describe())
+        result = evaluate(fitted.model, fitted.dataset, log.pairs)
+        counts = {name: getattr(result, name) for name in ("unknown_users", "unknown_item_pairs", "seen_pairs")}
+        return result.means | {"users": len(result.per_user)} | counts
+
+    def explain(self, user: Any) -> str:
+        """The four steps of reasoning about one user, with titles and reasons."""
+        fitted = self._state.fitted
+        return explain_user(fitted.dataset, fitted.knowledge.relations, _one_id(user))
+
+    @property
+    def users(self) -> pd.Index:
+        return pd.Index(self._state.fitted.dataset.users["id"], name="user")
+
+    @property
+    def items(self) -> pd.Index:
+        return pd.Index(self._state.fitted.dataset.items["id"], name="item")
+
+    @property
+    def titles(self) -> pd.Series:
+        """By item id. "" where the catalogue had none."""
+        return self._state.fitted.dataset.items["title"].set_axis(self.items)
+
+    def user_vectors(self) -> pd.DataFrame:
+        """One row for each user id. Its dot product with an item's vector is that item's score."""
+        return pd.DataFrame(self._state.fitted.model.ranker.user_vectors, self.users, copy=True)
+
+    def item_vectors(self) -> pd.DataFrame:
+        return pd.DataFrame(self._state.fitted.model.ranker.item_vectors, self.items, copy=True)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write a model folder. A model that is there is replaced, and any other folder with files is refused."""
+        save_folder(self._state.fitted, Path(folder))
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
+        return cls.of(load_folder(Path(folder)))
+
+    @classmethod
+    def of(cls, fitted: Fitted) -> Self:
+        """Around a model that is trained already. Fitting it again uses the same method and method settings."""
+        run = fitted.model.run
+        recommender = cls(run.method, backbone=run.backbone, seed=run.seed, **run.settings.as_dict())
+        recommender._fitted_state = _State.of(fitted)
+        return recommender
+
+    @property
+    def _state(self) -> _State:
+        if self._fitted_state is None:
+            raise LlardError("This Recommender has no model yet. Call fit, or Recommender.load.")
+        return self._fitted_state
+
+    def _length(self, k: int) -> int:
+        if not isinstance(k, Integral) or k < 1:
+            raise LlardError(f"k must be a whole number, 1 or more, not {k!r}.")
+        return min(int(k), len(self._state.items.texts))
+
+    def _allowed(self, exclude: Any, only: Any) -> np.ndarray | None:
+        if exclude is None and only is None:
+            return None
+        items = self._state.items
+        allowed = np.full(len(items.texts), only is None)
+        for ids, value in ((only, True), (exclude, False)):
+            if ids is not None:
+                allowed[items.find(ids)] = value
+        return allowed
+
+    def _for_histories(self, histories: dict[str, Any], k: int, allowed: np.ndarray | None) -> Lists:
+        state = self._state
+        user_count, item_count = state.fitted.dataset.shape
+
+        def matrix(columns: list[Any], width: int) -> Any:
+            pairs = [(row, column) for row, some in enumerate(columns) for column in some]
+            return pair_matrix(pd.DataFrame(pairs, columns=["user", "item"]), (len(columns), width))
+
+        given = matrix([state.items.find(items) for items in histories.values()], item_count)
+        known = matrix([[state.users.rows[user]] if user in state.users.rows else [] for user in histories], user_count)
+        liked = given.maximum(known @ state.lists.seen).sorted_indices()
+        return state.lists.for_histories(liked, known @ state.lists.disliked, k, allowed)
+
+    def _table(self, names: tuple[str, str], owners: np.ndarray, lists: Lists) -> pd.DataFrame:
+        items, scores = lists
+        rows, places = np.nonzero(items >= 0)
+        ranked = self._state.items.texts[items[rows, places]]
+        owner, member = names
+        return pd.DataFrame({owner: owners[rows], "rank": places + 1, member: ranked, "score": scores[rows, places]})
+
+
+def _by_user(users: Any, history: Any) -> dict[str, Any]:
+    if not isinstance(history, Mapping):
+        return {NEW_USER if users is None else _one_id(users): history}
+    if users is not None:
+        raise LlardError("A mapping of histories names its own users, so give no others beside it.")
+    return {_one_id(user): items for user, items in history.items()}
+
+
+def _one_id(user: Any) -> str:
+    texts = id_texts(user)
+    if len(texts) != 1:
+        raise LlardError(f"One user is needed here, not {len(texts)}: a history or an explanation is one user's.")
+    return texts[0]

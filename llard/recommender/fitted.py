@@ -1,0 +1,51 @@
+"""All that a fitted recommender knows, and the files that hold it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+
+from llard.data.dataset import Dataset
+from llard.data.reading import ReadingSettings
+from llard.files import Format
+from llard.knowledge import Knowledge, Relations, TextVectors
+from llard.training import TrainedModel
+
+_DISLIKED = Format("disliked pairs", 1)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """
+    Attributes:
+        dataset: Its training pairs are what `model` trained on.
+        disliked: Pairs that were rated below the threshold. The model never saw them, but their users have.
+        reading: How the log was read, which is how a later file will be.
+    """
+
+    model: TrainedModel
+    dataset: Dataset
+    knowledge: Knowledge
+    disliked: pd.DataFrame
+    reading: ReadingSettings
+
+    def save(self, folder: Path) -> None:
+        self.model.save(folder / "model.safetensors")
+        self.dataset.save(folder)
+        _DISLIKED.write_table(folder / "disliked.parquet", self.disliked, {"reading": self.reading.as_dict()})
+        if self.knowledge.vectors:
+            self.knowledge.vectors.save(folder / "text_vectors.safetensors")
+        if self.knowledge.relations:
+            self.knowledge.relations.save(folder / "relations.parquet")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        model = TrainedModel.load(folder / "model.safetensors")
+        preference, relation = model.sources
+        knowledge = Knowledge(
+            None if preference == "none" else TextVectors.load(folder / "text_vectors.safetensors"),
+            None if relation == "none" else Relations.load(folder / "relations.parquet"),
+        )
+        disliked, facts = _DISLIKED.read_table(folder / "disliked.parquet")
+        return cls(model, Dataset.load(folder), knowledge, disliked, ReadingSettings.parse(facts["reading"]))

@@ -1,0 +1,156 @@
+"""From files to a fitted model: read, build knowledge, choose the number of epochs, train."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from llard.data.dataset import Dataset
+from llard.data.published import load_rlmrec
+from llard.data.reading import ReadingSettings, TableSource, read_inputs, rlmrec_folder
+from llard.data.reading.settings import NO_COLUMN
+from llard.data.splits import build_dataset, hold_out
+from llard.errors import LlardError
+from llard.evaluation import fit_with_validation
+from llard.evaluation.validation import STOPPING_CUTOFF
+from llard.knowledge import Knowledge, KnowledgeSettings, build_knowledge, build_relations, build_vectors
+from llard.knowledge.published import has_vectors
+from llard.models import METHODS
+from llard.progress import say
+from llard.recommender.fitted import Fitted
+from llard.recommender.options import Options
+from llard.training import TrainedModel, choose_device, train
+
+# With fewer held-out pairs Recall@20 is chance, and with fewer items it is near 1 from the start.
+_LEAST_HELD_OUT, _LEAST_ITEMS = 50, 2 * STOPPING_CUTOFF
+_SMALL_LOG_STEPS, _SMALL_LOG_LEAST_EPOCHS = 300, 10
+
+
+class Fitting:
+    """With `checkpoints`, a folder, the same call made again resumes a killed one."""
+
+    def __init__(self, options: Options, checkpoints: Path | None) -> None:
+        self.options, self.run, self.checkpoints = options, options.run, checkpoints
+        self.device = choose_device(options.fit.device)
+        self.sources = _sources_used(options)
+
+    def of_log(
+        self, log: TableSource, valid: TableSource | None, items: TableSource | None, users: TableSource | None
+    ) -> Fitted:
+        inputs = read_inputs(log, self._reading(), valid=valid, items=items, users=users)
+        say(inputs.describe())
+        pairs, catalogues = inputs.log.pairs, inputs.catalogues()
+        if inputs.valid is not None:
+            known = _within(inputs.valid.pairs, pairs)
+            dataset = build_dataset(pairs, known, **catalogues)
+            knowledge = self._build(dataset)
+            model = self._stop_on_validation(dataset, knowledge)
+        elif self.options.fit.epochs is not None:
+            dataset = build_dataset(pairs, **catalogues)
+            knowledge = self._build(dataset)
+            model = self._train(dataset, knowledge, self.options.fit.epochs)
+        else:
+            model, dataset, knowledge = self._choose_epochs(hold_out(pairs, "random", self.run.seed, **catalogues))
+        return Fitted(model, dataset, knowledge, _numbered(inputs.log.disliked, dataset), inputs.settings)
+
+    def of_rlmrec(self, folder: Path) -> Fitted:
+        """The folder's own validation pairs stop training, and its test pairs are not used."""
+        dataset, _ = load_rlmrec(folder)
+        users, items = dataset.shape
+        say(f"{folder}: {len(dataset.train):,} training interactions of {users:,} users with {items:,} items.")
+        if self.sources.preference == "auto" and has_vectors(folder):
+            self.sources = replace(self.sources, preference="published")
+        knowledge = self._build(dataset, folder)
+        model = self._stop_on_validation(dataset, knowledge)
+        return Fitted(model, dataset, knowledge, dataset.train.iloc[:0], self.options.reading)
+
+    def _reading(self) -> ReadingSettings:
+        """Nothing here depends on times, and only an LLM reads reviews, so neither need cost memory or an error."""
+        reading = replace(self.options.reading, time_column=NO_COLUMN)
+        uses_llm = "llm" in (self.sources.preference, self.sources.relation)
+        return reading if uses_llm else replace(reading, review_column=NO_COLUMN)
+
+    def _choose_epochs(self, split: Dataset) -> tuple[TrainedModel, Dataset, Knowledge]:
+        """The refit protocol: stop on held-out pairs, then train for as long on all pairs."""
+        whole = split.merged()
+        if len(split.valid) < _LEAST_HELD_OUT or len(split.items) < _LEAST_ITEMS:
+            steps = -(-len(whole.train) // self.run.settings.batch_size)
+            epochs = min(max(_SMALL_LOG_STEPS // steps, _SMALL_LOG_LEAST_EPOCHS), self.run.settings.max_epochs)
+            say("The log is too small to choose the number of epochs on.")
+            knowledge = self._build(whole)
+            return self._train(whole, knowledge, epochs), whole, knowledge
+        say(f"Holding out {len(split.valid):,} interactions to choose the number of epochs.")
+        first = self._build(split)
+        epochs = self._stop_on_validation(split, first).epochs
+        # Only the encoder's knowledge, which is free, is built again.
+        preference, relation = first.sources
+        knowledge = Knowledge(
+            build_vectors(whole, self.sources) if preference == "encoder" else first.vectors,
+            build_relations(whole, self.sources) if relation == "encoder" else first.relations,
+        )
+        return self._train(whole, knowledge, epochs), whole, knowledge
+
+    def _build(self, dataset: Dataset, published: Path | None = None) -> Knowledge:
+        knowledge = build_knowledge(dataset, self.sources, published)
+        say("Knowledge: preference from {}, relation from {}.".format(*knowledge.sources))
+        return knowledge
+
+    def _stop_on_validation(self, dataset: Dataset, knowledge: Knowledge) -> TrainedModel:
+        limit = self.options.fit.epochs or self.run.settings.max_epochs
+        run = replace(self.run, settings=replace(self.run.settings, max_epochs=limit))
+        model = fit_with_validation(
+            run, dataset, knowledge, device=self.device, checkpoint=self._checkpoint("validated")
+        )
+        recall = model.history[model.epochs - 1]["validation"]
+        say(f"The best validation Recall@{STOPPING_CUTOFF} was {recall:.4f}, at epoch {model.epochs}.")
+        return model
+
+    def _train(self, dataset: Dataset, knowledge: Knowledge, epochs: int) -> TrainedModel:
+        say(f"Training on all {len(dataset.train):,} interactions, until epoch {epochs}.")
+        return train(
+            self.run, dataset, knowledge, epochs=epochs, device=self.device, checkpoint=self._checkpoint("final")
+        )
+
+    def _checkpoint(self, name: str) -> Path | None:
+        return None if self.checkpoints is None else self.checkpoints / f"{name}.safetensors"
+
+
+def fit(
+    options: Options,
+    log: TableSource,
+    valid: TableSource | None,
+    items: TableSource | None,
+    users: TableSource | None,
+    checkpoints: Path | None,
+) -> Fitted:
+    fitting = Fitting(options, checkpoints)
+    if (folder := rlmrec_folder(log)) is None:
+        return fitting.of_log(log, valid, items, users)
+    if any(source is not None for source in (valid, items, users)):
+        raise LlardError(f"{log} is an RLMRec folder, which brings its own validation pairs and texts.")
+    return fitting.of_rlmrec(folder)
+
+
+def _sources_used(options: Options) -> KnowledgeSettings:
+    """Knowledge that the method would not read is not built, and so not paid for."""
+    kind, settings = METHODS[options.run.method], options.knowledge
+    return replace(
+        settings,
+        preference=settings.preference if kind.uses_vectors else "none",
+        relation=settings.relation if kind.uses_relations else "none",
+    )
+
+
+def _within(valid: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
+    """A validation log adds no user or item to the model, which could learn nothing about them."""
+    known = valid["user"].isin(pairs["user"].unique()) & valid["item"].isin(pairs["item"].unique())
+    if not known.all():
+        say(f"Left out {(~known).sum():,} validation interactions whose user or item is not in the log.")
+    return valid[known]
+
+
+def _numbered(pairs: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
+    """As row numbers, without the users and items that the dataset lacks."""
+    tables = {"user": dataset.users, "item": dataset.items}
+    rows = pd.DataFrame({role: pd.Index(table["id"]).get_indexer(pairs[role]) for role, table in tables.items()})
+    return rows[(rows >= 0).all(axis="columns")]
