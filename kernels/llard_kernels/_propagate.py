@@ -62,7 +62,8 @@ class _Propagate(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor, Tensor | None]:
         values, *powers = ctx.saved_tensors
-        return None, *_Adjoint.apply(ctx.walk, grad, values, powers)
+        grad_x, grad_values = _Adjoint.apply(ctx.walk, grad, values, powers)
+        return None, grad_x, grad_values
 
 
 class _Adjoint(torch.autograd.Function):

@@ -1,7 +1,7 @@
 """The methods: what each learns, and from which loss."""
 
-from llard.models.method import Batch, Method, MethodSettings, Problem
+from llard.models.method import Batch, Learner, Method, MethodSettings, Problem
 from llard.models.ranker import Ranker
 from llard.models.registry import METHODS, Run
 
-__all__ = ["METHODS", "Batch", "Method", "MethodSettings", "Problem", "Ranker", "Run"]
+__all__ = ["METHODS", "Batch", "Learner", "Method", "MethodSettings", "Problem", "Ranker", "Run"]

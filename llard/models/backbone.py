@@ -7,15 +7,13 @@ from torch.nn import functional
 from llard.models.method import Batch, MethodSettings, Problem
 from llard_kernels import Graph, propagate
 
-INITIAL_SPREAD = 0.01
-
 
 class Encoder(nn.Module):
     """The table E and its view H = P(Â, E). Without a graph H = E, which is GMF."""
 
     def __init__(self, nodes: int, settings: MethodSettings, graph: Graph | None) -> None:
         super().__init__()
-        self.table = nn.Parameter(INITIAL_SPREAD * torch.randn(nodes, settings.dim))
+        self.table = nn.Parameter(settings.spread * torch.randn(nodes, settings.dim))
         self.graph, self.layers, self.l2 = graph, settings.layers, settings.l2
 
     @classmethod
@@ -36,4 +34,6 @@ class Encoder(nn.Module):
 
     def penalty(self, batch: Batch) -> Tensor:
         """The L2 term: l2 · ½ · the squared norms of the batch's rows of E, over the batch size."""
+        if not self.l2:
+            return self.table.new_zeros(())
         return self.l2 / 2 * batch.mean(self.rows(batch.nodes).square().sum((0, 2)))

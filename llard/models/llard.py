@@ -7,6 +7,7 @@ towards independence from the original view H. docs/method.md has every term.
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from torch import Tensor
@@ -14,12 +15,12 @@ from torch import Tensor
 from llard.knowledge.records import Relations
 from llard.models.backbone import Encoder
 from llard.models.gate import Gate
-from llard.models.losses import bpr, distinct
-from llard.models.method import Batch, Method, MethodSettings, Problem
+from llard.models.losses import aligned, bpr, distinct
+from llard.models.method import Batch, Learner, MethodSettings, Problem
 from llard.models.ranker import Ranker
 from llard.models.text import TextProjection
 from llard.settings import setting
-from llard_kernels import hsic, info_nce
+from llard_kernels import hsic
 
 TEXT_HIDDEN = 64
 
@@ -28,6 +29,7 @@ TEXT_HIDDEN = 64
 class LlardSettings(MethodSettings):
     alpha: float = setting(0.1, "α, the weight of all knowledge terms.", at_least=0)
     beta: float = setting(5.0, "β, the weight of the compression (HSIC) term.", at_least=0)
+    small_log: int = setting(512, "With n users or items below this, β is scaled by (n / small_log)².", at_least=1)
     preference_weight: float = setting(0.01, "Inside α: InfoNCE against the text vectors.", at_least=0)
     relation_weight: float = setting(0.01, "Inside α: InfoNCE against the relation view.", at_least=0)
     relation_ranking_weight: float = setting(1.0, "Inside α: the relation view's own ranking loss.", at_least=0)
@@ -39,9 +41,10 @@ class LlardSettings(MethodSettings):
     )
 
 
-class Llard(Method[LlardSettings]):
+class Llard(Learner[LlardSettings]):
     label = "LLaRD"
     settings_type = LlardSettings
+    search_space: ClassVar = {"learning_rate": (1e-3, 2e-3), "alpha": (0.1, 0.3, 1.0), "beta": (2.0, 5.0, 10.0, 20.0)}
     uses_vectors = uses_relations = True
 
     def __init__(self, problem: Problem, settings: LlardSettings) -> None:
@@ -49,6 +52,9 @@ class Llard(Method[LlardSettings]):
         self.encoder = Encoder.backbone(problem, settings)
         graph, relations = self.encoder.graph, problem.knowledge.relations
         self.gate = None if graph is None else Gate(graph, settings.dim, settings.gate_floor, settings.gate_temperature)
+        # HSIC on n rows is about 1/n even between independent views. On a tiny log that outweighs the ranking
+        # loss, and is lowered most easily by collapsing every embedding onto one direction.
+        self.beta = settings.beta * min(1, min(problem.interactions.shape) / settings.small_log) ** 2
         # A term of weight 0 is not built, so an ablation costs only what it keeps.
         text = problem.text_vectors() if settings.alpha * settings.preference_weight else None
         self.text = None if text is None else TextProjection(text, TEXT_HIDDEN, settings.dim)
@@ -63,30 +69,22 @@ class Llard(Method[LlardSettings]):
         return self.encoder(nodes, None if self.gate is None else self.gate(self.encoder.table, noisy))
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        settings = self.settings
+        settings, alpha, temperature = self.settings, self.settings.alpha, self.settings.temperature
         denoised = self.denoised(batch.nodes, noisy=True)
         terms = {"ranking": batch.mean(bpr(denoised)), "l2": self.encoder.penalty(batch)}
         if self.text is not None:
             text = self.text(batch.nodes)
-            terms["preference"] = settings.alpha * settings.preference_weight * self._align(denoised, text, batch)
+            terms["preference"] = alpha * settings.preference_weight * aligned(denoised, text, temperature, batch)
         if self.relation_encoder is not None:
             related = self.relation_encoder(batch.nodes)
             own = batch.mean(bpr(related)) + self.relation_encoder.penalty(batch)
-            terms["relation"] = settings.alpha * settings.relation_weight * self._align(denoised, related, batch)
-            terms["relation_ranking"] = settings.alpha * settings.relation_ranking_weight * own
-        if settings.beta:
+            terms["relation"] = alpha * settings.relation_weight * aligned(denoised, related, temperature, batch)
+            terms["relation_ranking"] = alpha * settings.relation_ranking_weight * own
+        if self.beta:
             views = zip(self.encoder(batch.nodes[:2]), denoised, distinct(batch, self.problem.nodes), strict=False)
             users, items = (hsic(original, gated, settings.bandwidth, mask) for original, gated, mask in views)
-            terms["compression"] = settings.beta * (users + items)
+            terms["compression"] = self.beta * (users + items)
         return terms
-
-    def _align(self, x: Tensor, y: Tensor, batch: Batch) -> Tensor:
-        """InfoNCE, summed over the batch's users, positives and negatives."""
-        users, positives, negatives = (
-            info_nce(rows, others, self.settings.temperature, mask=batch.mask)
-            for rows, others in zip(x, y, strict=True)
-        )
-        return users + positives + negatives
 
     def ranker(self) -> Ranker:
         return Ranker.from_embeddings(self.denoised(None, noisy=False), self.problem.interactions)

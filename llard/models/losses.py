@@ -5,12 +5,23 @@ from torch import Tensor
 from torch.nn import functional
 
 from llard.models.method import Batch
+from llard_kernels import info_nce
 
 
 def bpr(embeddings: Tensor) -> Tensor:
     """softplus(h_u·h_j − h_u·h_i) for each triple, from (3, size, d) embeddings."""
     user, positive, negative = embeddings
     return functional.softplus((user * (negative - positive)).sum(1))
+
+
+def positive_and_negative_scores(embeddings: Tensor) -> Tensor:
+    """(2, size): h_u·h_i and h_u·h_j for each triple."""
+    return (embeddings[0] * embeddings[1:]).sum(2)
+
+
+def pointwise_losses(scores: Tensor) -> tuple[Tensor, Tensor]:
+    """Binary cross-entropy of the positives against 1, and of the negatives against 0."""
+    return functional.softplus(-scores[0]), functional.softplus(scores[1])
 
 
 def distinct(batch: Batch, node_count: int) -> Tensor:
@@ -21,3 +32,9 @@ def distinct(batch: Batch, node_count: int) -> Tensor:
         0, nodes.flatten(), places.flatten(), "amin", include_self=False
     )
     return (first[nodes] == places) & batch.mask  # Padding comes last, so it never displaces a real column.
+
+
+def aligned(x: Tensor, y: Tensor, temperature: float, batch: Batch) -> Tensor:
+    """InfoNCE between two (3, size, d) views, summed over the batch's users, positives and negatives."""
+    users, positives, negatives = (info_nce(a, b, temperature, mask=batch.mask) for a, b in zip(x, y, strict=True))
+    return users + positives + negatives

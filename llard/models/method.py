@@ -1,8 +1,9 @@
 """What the training loop gives a method, and what it asks of one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -12,17 +13,18 @@ from torch import Tensor, nn
 from llard.knowledge.records import Knowledge
 from llard.models.ranker import Ranker
 from llard.settings import Settings, setting
-from llard_kernels import Graph
+from llard_kernels import Adam, Graph
 
 Backbone = Literal["gmf", "lightgcn", "none"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class MethodSettings(Settings):
-    """The settings that all methods share. A method's own class adds to them, and may change their defaults."""
+    """The settings that all trained methods share. A method's own class adds to them, and may change their defaults."""
 
     dim: int = setting(64, "Width of an embedding.", at_least=1, at_most=4096)
     layers: int = setting(3, "Propagation layers of LightGCN.", at_least=0, at_most=64)
+    spread: float = setting(0.01, "Standard deviation of the initial embeddings.", above=0)
     l2: float = setting(1e-4, "Weight of the squared norms of a batch's embeddings.", at_least=0)
     learning_rate: float = setting(1e-3, "Adam's learning rate.", above=0)
     batch_size: int = setting(1024, "Training pairs per step.", at_least=1)
@@ -59,6 +61,10 @@ class Problem:
         return np.stack([users, items + self.users]).astype(np.int64)
 
     @cached_property
+    def item_degrees(self) -> np.ndarray:
+        return np.bincount(self.interactions.indices, minlength=self.interactions.shape[1])
+
+    @cached_property
     def graph(self) -> Graph:
         return self.graph_of(self.pairs)
 
@@ -93,36 +99,84 @@ class Batch(NamedTuple):
         return values @ self.weights
 
 
-S = TypeVar("S", bound=MethodSettings)
+class Triples(Protocol):
+    """The sampler, for methods that need triples outside their batches."""
+
+    usable: Tensor  # The positions in `Problem.pairs` that can be trained on.
+    steps: int  # Per epoch.
+
+    def nodes(self, pairs: Tensor) -> Tensor:
+        """(3, n): the user and item of each of `pairs`, and a fresh negative."""
 
 
-class Method(nn.Module, Generic[S]):
-    """A way to learn a ranker. Its parameters and buffers are all the state that a checkpoint keeps.
+S = TypeVar("S", bound=Settings)
+L = TypeVar("L", bound=MethodSettings)
+
+
+class Method(Generic[S]):
+    """A way to find a ranker. One that is not a `Learner` finds it in closed form.
 
     Attributes:
         label: Its name in tables.
+        search_space: The values that tuning may try for each setting.
         uses_vectors, uses_relations: Which knowledge it reads, where there is any.
-        usual_patience: In epochs.
-        replayable: Whether `losses` has fixed shapes and reads no tensor's value in Python, so that a GPU may
-            record it once as a CUDA graph.
+        needs_vectors: Whether it cannot run without preference knowledge.
     """
 
     label: ClassVar[str]
-    backbones: ClassVar[tuple[Backbone, ...]] = ("gmf", "lightgcn")
-    settings_type: ClassVar[type[MethodSettings]] = MethodSettings
+    backbones: ClassVar[tuple[Backbone, ...]] = ("none",)
+    settings_type: ClassVar[type[Settings]] = Settings
+    search_space: ClassVar[Mapping[str, tuple[Any, ...]]] = {}
     uses_vectors: ClassVar[bool] = False
     uses_relations: ClassVar[bool] = False
-    usual_patience: ClassVar[int] = 10
-    replayable: ClassVar[bool] = True
+    needs_vectors: ClassVar[bool] = False
 
     def __init__(self, problem: Problem, settings: S) -> None:
         super().__init__()
         self.problem, self.settings = problem, settings
 
-    def losses(self, batch: Batch) -> dict[str, Tensor]:
-        """The terms of the loss by name, each already weighted."""
-        raise NotImplementedError
-
     def ranker(self) -> Ranker:
         """A snapshot of how the method ranks now. It is called without gradients."""
         raise NotImplementedError
+
+
+class Learner(Method[L], nn.Module):
+    """A method that the loop trains with Adam. Its parameters and buffers are the state that a checkpoint keeps.
+
+    Attributes:
+        usual_patience: In epochs.
+        replayable: Whether `losses` has fixed shapes and reads no changing value in Python, so that a GPU may
+            record it once as a CUDA graph.
+    """
+
+    backbones: ClassVar[tuple[Backbone, ...]] = ("gmf", "lightgcn")
+    settings_type: ClassVar[type[Settings]] = MethodSettings
+    usual_patience: ClassVar[int] = 10
+    replayable: ClassVar[bool] = True
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        """The terms of the loss by name, each already weighted. The names are the same at every step."""
+        raise NotImplementedError
+
+    def start_epoch(self, epoch: int, triples: Triples) -> None:
+        """Called before each epoch, counted from 1."""
+
+    def end_epoch(self, epoch: int, triples: Triples) -> None:
+        """Called after each epoch, before validation."""
+
+    def negative_weights(self) -> np.ndarray | None:
+        """Whole numbers, one per item, in proportion to which negatives are drawn. None is uniform."""
+        return None
+
+    def learning_rate(self) -> float:
+        """For the coming epoch. It can change only if the method is not `replayable`."""
+        return self.settings.learning_rate
+
+    def warming_up(self) -> bool:
+        """Patience does not run while this holds."""
+        return False
+
+    @cached_property
+    def own_optimisers(self) -> tuple[Adam, ...]:
+        """Those that the method steps by itself, for a checkpoint to keep. First read once it is on its device."""
+        return ()

@@ -1,15 +1,16 @@
 """Normal: the backbone alone, trained on BPR."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from torch import Tensor
 
 from llard.models.backbone import Encoder
 from llard.models.losses import bpr
-from llard.models.method import Batch, Method, MethodSettings, Problem
+from llard.models.method import Batch, L, Learner, MethodSettings, Problem
 from llard.models.ranker import Ranker
-from llard.settings import inherited
+from llard.settings import Settings, inherited
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,22 +19,26 @@ class NormalSettings(MethodSettings):
     learning_rate: float = inherited(MethodSettings, "learning_rate", 3e-3)
 
 
-S = TypeVar("S", bound=MethodSettings)
-
-
-class Normal(Method[S]):
+class Normal(Learner[L]):
     """Also the base of the methods that change its loss and keep its ranking."""
 
     label = "Normal"
-    settings_type: ClassVar[type[MethodSettings]] = NormalSettings
-    usual_patience = 50
+    settings_type: ClassVar[type[Settings]] = NormalSettings
+    search_space: ClassVar[Mapping[str, tuple[Any, ...]]] = {
+        "learning_rate": (1e-3, 3e-3, 1e-2),
+        "l2": (1e-4, 3e-4, 1e-3, 1e-2),
+    }
+    usual_patience = 40
 
-    def __init__(self, problem: Problem, settings: S) -> None:
+    def __init__(self, problem: Problem, settings: L) -> None:
         super().__init__(problem, settings)
         self.encoder = Encoder.backbone(problem, settings)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        return {"ranking": batch.mean(bpr(self.encoder(batch.nodes))), "l2": self.encoder.penalty(batch)}
+        return self.ranking_terms(self.encoder(batch.nodes), batch)
+
+    def ranking_terms(self, embeddings: Tensor, batch: Batch) -> dict[str, Tensor]:
+        return {"ranking": batch.mean(bpr(embeddings)), "l2": self.encoder.penalty(batch)}
 
     def ranker(self) -> Ranker:
         return Ranker.from_embeddings(self.encoder(), self.problem.interactions)

@@ -4,15 +4,39 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from llard.models.bod import Bod
+from llard.models.dcf import Dcf
+from llard.models.deca import Deca
+from llard.models.ease import Ease
 from llard.models.llard import Llard
-from llard.models.method import Backbone, Method, MethodSettings
+from llard.models.method import Backbone, Method
 from llard.models.normal import Normal
+from llard.models.popular import Popular
+from llard.models.r_ce import ReweightedCe
+from llard.models.rlmrec import RlmRec
+from llard.models.sgdl import Sgdl
+from llard.models.sgl import Sgl
+from llard.models.simgcl import SimGcl
+from llard.models.t_ce import TruncatedCe
+from llard.models.wbpr import Wbpr
 from llard.settings import SettingError, require_known
 
 # In the order of Table 1.
 METHODS: dict[str, type[Method[Any]]] = {
     "normal": Normal,
+    "wbpr": Wbpr,
+    "r-ce": ReweightedCe,
+    "t-ce": TruncatedCe,
+    "dcf": Dcf,
+    "deca": Deca,
+    "sgl": Sgl,
+    "simgcl": SimGcl,
+    "sgdl": Sgdl,
+    "rlmrec": RlmRec,
+    "bod": Bod,
     "llard": Llard,
+    "popular": Popular,
+    "ease": Ease,
 }
 
 
@@ -20,7 +44,7 @@ METHODS: dict[str, type[Method[Any]]] = {
 class Run:
     method: str
     backbone: Backbone
-    settings: MethodSettings
+    settings: Any  # The method's `settings_type`.
     seed: int
 
     @classmethod

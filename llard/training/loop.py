@@ -10,15 +10,18 @@ import torch
 from llard.data.dataset import Dataset
 from llard.errors import LlardError
 from llard.knowledge.records import Knowledge
-from llard.models import METHODS, Problem, Ranker, Run
+from llard.models import METHODS, Learner, Problem, Ranker, Run
 from llard.progress import console, progress_bar, say
-from llard.training.checkpoint import Checkpoint, Progress
+from llard.training.checkpoint import Checkpoint
 from llard.training.devices import choose_device
+from llard.training.history import History
 from llard.training.trained import StoppedBy, TrainedModel
 from llard.training.trainer import Trainer
 from llard_kernels import tuned_for
 
-LEAST_PATIENCE_STEPS = 300
+LEAST_PATIENCE_STEPS = 1000  # LLaRD can spend 500 steps on a plateau before its ranking loss starts to fall.
+
+Validator = Callable[[Ranker], float]
 
 
 def train(
@@ -26,7 +29,7 @@ def train(
     dataset: Dataset,
     knowledge: Knowledge,
     *,
-    validate: Callable[[Ranker], float] | None = None,
+    validate: Validator | None = None,
     epochs: int | None = None,
     device: str | torch.device = "auto",
     checkpoint: Path | None = None,
@@ -35,7 +38,7 @@ def train(
 
     Args:
         run: The method, backbone, settings and seed.
-        dataset: Only its training pairs are read.
+        dataset: Its training pairs are learned.
         knowledge: The method takes the parts that it uses.
         validate: Scores a ranker after each epoch. The best epoch is kept, and the run's patience stops training.
         epochs: Train this many, in place of the run's `max_epochs`.
@@ -45,38 +48,17 @@ def train(
     if epochs is not None and epochs < 1:
         raise LlardError(f"The number of epochs must be at least 1, not {epochs}.")
     problem = problem_for(run, dataset, knowledge, choose_device(device))
-    limit = epochs or run.settings.max_epochs
-    with tuned_for(problem.device), torch.enable_grad(), progress_bar() as bar:
-        trainer = Trainer(run, problem)
-        plan = run.as_dict(), limit, validate is None, len(dataset.valid)
-        saver = None if checkpoint is None else Checkpoint(checkpoint, trainer, plan)
-        progress = Progress() if saver is None else saver.resume()
-        if progress.history:
-            say(f"Resuming after epoch {len(progress.history)}.")
-        usual_patience = max(trainer.method.usual_patience, LEAST_PATIENCE_STEPS // trainer.sampler.steps)
-        patience = run.settings.patience or usual_patience
-        task = bar.add_task("", total=trainer.sampler.steps, note="")
-        stopped_by: StoppedBy = "max_epochs" if epochs is None else "epochs"
-        for epoch in range(len(progress.history) + 1, limit + 1):
-            bar.update(task, completed=0, description=f"{trainer.method.label}, epoch {epoch}")
-            started = time.perf_counter()
-            terms = trainer.run_epoch(epoch, partial(bar.advance, task))
-            progress.history.append({"epoch": epoch, "seconds": time.perf_counter() - started} | terms)
-            note = f"loss {sum(terms.values()):.4f}"
-            if validate is not None:
-                note += _validate(progress, trainer.ranker(), validate)
-            bar.update(task, note=note)
-            if not console.is_terminal:
-                say(f"epoch {epoch}: {note}")
-            if validate is not None and epoch - progress.best_epoch >= patience:
-                stopped_by = "patience"
-                break
-            if saver is not None:
-                saver.save_if_due(progress)
-        ranker = progress.best or trainer.ranker()
-    return TrainedModel(
-        run, ranker, problem.knowledge.sources, progress.history, progress.best_epoch or limit, stopped_by
-    )
+    if not issubclass(METHODS[run.method], Learner):
+        return _solve(run, problem, validate)
+    with tuned_for(problem.device), torch.enable_grad():
+        trainer, limit = Trainer(run, problem), epochs or run.settings.max_epochs
+        plan = run.as_dict(), limit, validate is None
+        saver = None if checkpoint is None else Checkpoint(checkpoint, trainer, plan, dataset.valid_matrix)
+        history = History() if saver is None else saver.resume()
+        lost_patience = _run_epochs(trainer, history, limit, validate, saver)
+        ranker = history.best or trainer.ranker()
+    stopped_by: StoppedBy = "patience" if lost_patience else "epochs" if epochs else "max_epochs"
+    return TrainedModel(run, ranker, problem.knowledge.sources, history.epochs, history.best_epoch or limit, stopped_by)
 
 
 def problem_for(run: Run, dataset: Dataset, knowledge: Knowledge, device: torch.device) -> Problem:
@@ -89,10 +71,38 @@ def problem_for(run: Run, dataset: Dataset, knowledge: Knowledge, device: torch.
     return Problem(dataset.train_matrix, used, run.backbone, device)
 
 
-def _validate(progress: Progress, ranker: Ranker, validate: Callable[[Ranker], float]) -> str:
-    """Score the latest epoch, keep it if it is the best, and say how it compares."""
-    score = progress.history[-1]["validation"] = validate(ranker)
-    if progress.best is None or score > progress.history[progress.best_epoch - 1]["validation"]:
-        progress.best, progress.best_epoch = ranker, len(progress.history)
-    best = progress.history[progress.best_epoch - 1]["validation"]
-    return f", validation {score:.4f} (best {best:.4f}, at epoch {progress.best_epoch})"
+def _solve(run: Run, problem: Problem, validate: Validator | None) -> TrainedModel:
+    """A closed form counts as one epoch."""
+    started = time.perf_counter()
+    ranker = METHODS[run.method](problem, run.settings).ranker()
+    record = {"epoch": 1, "seconds": time.perf_counter() - started}
+    if validate is not None:
+        record["validation"] = validate(ranker)
+    return TrainedModel(run, ranker, problem.knowledge.sources, [record], 1, "closed_form")
+
+
+def _run_epochs(
+    trainer: Trainer, history: History, limit: int, validate: Validator | None, saver: Checkpoint | None
+) -> bool:
+    """Train on from where `history` ends, and say whether patience ran out before `limit`."""
+    method, steps = trainer.method, trainer.sampler.steps
+    patience = method.settings.patience or max(method.usual_patience, LEAST_PATIENCE_STEPS // steps)
+    with progress_bar() as bar:
+        task = bar.add_task("", total=steps, note="")
+        for epoch in range(len(history.epochs) + 1, limit + 1):
+            bar.update(task, completed=0, description=f"{method.label}, epoch {epoch}")
+            started = time.perf_counter()
+            terms = trainer.run_epoch(epoch, partial(bar.advance, task))
+            history.epochs.append({"epoch": epoch, "seconds": time.perf_counter() - started} | terms)
+            note = f"loss {sum(terms.values()):.4f}"
+            if validate is not None:
+                ranker = trainer.ranker()
+                note += history.record_validation(ranker, validate(ranker), method.warming_up())
+            bar.update(task, note=note)
+            if not console.is_terminal:
+                say(f"epoch {epoch}: {note}")
+            if history.epochs_without_gain >= patience:
+                return True
+            if saver is not None:
+                saver.save_if_due(history)
+    return False

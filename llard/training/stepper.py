@@ -5,14 +5,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from llard.models import Batch, Method
+from llard.models import Batch, Learner
 from llard_kernels import Adam
 
 _WARM_UP_STEPS = 3
 
 
 class Stepper:
-    def __init__(self, method: Method[Any]) -> None:
+    def __init__(self, method: Learner[Any]) -> None:
         self.method = method
         self.optimiser = Adam(method.parameters(), method.settings.learning_rate)
         self.term_names: list[str] = []
@@ -34,7 +34,7 @@ class ReplayingStepper(Stepper):
     the result does not depend on the recording.
     """
 
-    def __init__(self, method: Method[Any]) -> None:
+    def __init__(self, method: Learner[Any]) -> None:
         super().__init__(method)
         self._warm_ups_left = _WARM_UP_STEPS
         self._stream = torch.cuda.Stream()

@@ -10,7 +10,7 @@ from llard.models import Ranker, Run
 
 _FORMAT = Format("model", 1)
 
-StoppedBy = Literal["patience", "max_epochs", "epochs"]
+StoppedBy = Literal["patience", "max_epochs", "epochs", "closed_form"]
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class TrainedModel:
         sources: Of the preference and the relation knowledge that the method read.
         history: For each epoch run: `epoch`, `seconds` of training, each loss term, and `validation` if any.
         epochs: The epoch that `ranker` comes from.
-        stopped_by: `patience`, the cap `max_epochs`, or `epochs` where their number was given.
+        stopped_by: `patience`, the cap `max_epochs`, `epochs` where their number was given, or `closed_form`.
     """
 
     run: Run
@@ -41,5 +41,5 @@ class TrainedModel:
     @classmethod
     def load(cls, path: Path) -> Self:
         arrays, facts = _FORMAT.read_arrays(path)
-        restored = {"run": Run.of(**facts["run"]), "sources": tuple(facts["sources"])}
+        restored: dict[str, Any] = {"run": Run.of(**facts["run"]), "sources": tuple(facts["sources"])}
         return cls(ranker=Ranker.from_arrays(arrays), **facts | restored)

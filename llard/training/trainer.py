@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from llard.errors import LlardError
-from llard.models import METHODS, Problem, Ranker, Run
+from llard.models import METHODS, Learner, Problem, Ranker, Run
 from llard.training.sampler import Sampler
 from llard.training.stepper import ReplayingStepper, Stepper
 from llard_kernels import backend_for
@@ -17,9 +18,9 @@ from llard_kernels import backend_for
 class Trainer:
     def __init__(self, run: Run, problem: Problem) -> None:
         self._seed, self._device = run.seed, problem.device
-        self.sampler = Sampler(problem, run.settings.batch_size)
         with self._seeded(0):
-            self.method = METHODS[run.method](problem, run.settings).to(problem.device)
+            self.method = cast(Learner[Any], METHODS[run.method](problem, run.settings)).to(problem.device)
+            self.sampler = Sampler(problem, run.settings.batch_size, self.method.negative_weights())
             on_gpu_kernels = self._device.type == "cuda" and backend_for(torch.empty(0, device=self._device)) == "gpu"
             self.stepper = (ReplayingStepper if on_gpu_kernels and self.method.replayable else Stepper)(self.method)
 
@@ -27,11 +28,14 @@ class Trainer:
         """Train epoch number `epoch`, counted from 1, and return the mean of each loss term."""
         steps = []
         with self._seeded(epoch):
+            self.method.start_epoch(epoch, self.sampler)
+            self.stepper.optimiser.learning_rate = self.method.learning_rate()
             for batch in self.sampler.epoch():
                 steps.append(self.stepper(batch))
                 on_step()
-        values = torch.stack(steps).cpu()  # The epoch's only wait for a GPU.
-        self._require_finite(values, epoch)
+            values = torch.stack(steps).cpu()  # The epoch's only wait for a GPU.
+            self._require_finite(values, epoch)
+            self.method.end_epoch(epoch, self.sampler)
         return dict(zip(self.stepper.term_names, values.mean(0).tolist(), strict=True))
 
     @torch.no_grad()
@@ -43,9 +47,10 @@ class Trainer:
 
     def state(self) -> dict[str, Tensor]:
         """Every tensor that training changes. They are the live ones: copying into them restores a checkpoint."""
-        return self.method.state_dict(prefix="method.") | {
-            f"adam.{name}": tensor for name, tensor in self.stepper.optimiser.state().items()
-        }
+        state = self.method.state_dict(prefix="method.")
+        for number, optimiser in enumerate([self.stepper.optimiser, *self.method.own_optimisers]):
+            state |= {f"adam{number}.{name}": tensor for name, tensor in optimiser.state().items()}
+        return state
 
     def _require_finite(self, values: Tensor, epoch: int) -> None:
         bad = ~values.isfinite()

@@ -26,7 +26,7 @@ def top_k(
 
 def _arrays(matrix: csr_array) -> Csr:
     kinds = zip((matrix.indptr, matrix.indices, matrix.data), (np.int64, np.int32, np.float32), strict=True)
-    return Csr(*(np.require(values, kind, "CW") for values, kind in kinds))
+    return Csr(*(np.require(values, kind, ["C", "W"]) for values, kind in kinds))
 
 
 @parallel
