@@ -16,6 +16,7 @@ rule all:
 include: "workflow/rules/common.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/knowledge.smk"
+include: "workflow/rules/llm.smk"
 include: "workflow/rules/training.smk"
 include: "workflow/rules/reporting.smk"
 include: "workflow/rules/benchmarks.smk"

@@ -20,10 +20,31 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result:
+class Entry:
+    """`paper_dataset` is the paper's name for the dataset, if this is its published split."""
+
+    dataset: str
+    backbone: str
+    method: str
+    protocol: str
+    paper_dataset: str | None
+
+    @property
+    def row(self) -> Row:
+        return Row(self.dataset, self.backbone, self.method, self.protocol)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Omission(Entry):
+    """A row that cannot be run."""
+
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Entry):
     """
     Attributes:
-        paper_dataset: The paper's name for the dataset, if this is its published split.
         settings: Of the `data`, the `knowledge` and the `method`.
         sources: Of the preference and of the relation knowledge that the model was trained with.
         epochs: How many the evaluated weights were trained for.
@@ -33,12 +54,7 @@ class Result:
         proposed_test_pairs: How many new interests of the relation knowledge turned out to be test pairs.
     """
 
-    dataset: str
-    backbone: str
-    method: str
-    protocol: str
     seed: int
-    paper_dataset: str | None
     settings: dict[str, Any]
     sources: list[str]
     epochs: int
@@ -50,21 +66,18 @@ class Result:
     metrics: dict[str, float]
     proposed_test_pairs: int
 
-    @property
-    def row(self) -> Row:
-        return Row(self.dataset, self.backbone, self.method, self.protocol)
+
+def save_entries(path: Path, entries: Iterable[Entry]) -> None:
+    _FORMAT.write_json(path, {"entries": [asdict(entry) for entry in entries]})
 
 
-def save_results(path: Path, results: Iterable[Result]) -> None:
-    _FORMAT.write_json(path, {"results": [asdict(result) for result in results]})
+def load_entries(paths: Iterable[Path]) -> list[Entry]:
+    stored = (fields for path in paths for fields in _FORMAT.read_json(path)["entries"])
+    return [Omission(**fields) if "reason" in fields else Result(**fields) for fields in stored]
 
 
-def load_results(paths: Iterable[Path]) -> list[Result]:
-    return [Result(**fields) for path in paths for fields in _FORMAT.read_json(path)["results"]]
-
-
-def by_row(results: Iterable[Result]) -> dict[Row, list[Result]]:
-    rows: dict[Row, list[Result]] = {}
-    for result in results:
-        rows.setdefault(result.row, []).append(result)
+def by_row(entries: Iterable[Entry]) -> dict[Row, list[Entry]]:
+    rows: dict[Row, list[Entry]] = {}
+    for entry in entries:
+        rows.setdefault(entry.row, []).append(entry)
     return rows

@@ -1,50 +1,61 @@
 """Table 1: one row per dataset, backbone, method and protocol, averaged over seeds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from llard.files import replacing
-from llard.reporting.results import Result, by_row
+from llard.reporting.results import Entry, Omission, Result, Row, by_row
+
+_PAPER = pd.read_csv(Path(__file__).with_name("paper_table1.csv"), comment="#", index_col=[0, 1, 2])
+_METRICS = list(_PAPER.columns)
+_COLUMNS = [
+    *("dataset", "backbone", "method", *_METRICS),
+    *("protocol", "preference_knowledge", "relation_knowledge", "seeds", "stopped_by"),
+    *(f"{prefix}_{metric}" for prefix in ("paper", "std") for metric in _METRICS),
+    *("epochs", "proposed_test_pairs", "note"),
+]
 
 
-def paper_table1() -> pd.DataFrame:
-    """The paper's figures, indexed by dataset, backbone and method."""
-    return pd.read_csv(Path(__file__).with_name("paper_table1.csv"), comment="#", index_col=[0, 1, 2])
+def table1(entries: Iterable[Entry], methods: Sequence[str] = ()) -> pd.DataFrame:
+    """Rows are ordered by dataset, protocol and backbone, and then as in `methods`."""
+
+    def place(row: Row) -> tuple[Any, ...]:
+        method = methods.index(row.method) if row.method in methods else len(methods)
+        return row.dataset, row.protocol != "strict", row.backbone, method
+
+    rows = by_row(entries)
+    return pd.DataFrame([_row(rows[row]) for row in sorted(rows, key=place)], columns=_COLUMNS)
 
 
-def table1(results: Iterable[Result]) -> pd.DataFrame:
-    paper = paper_table1().to_dict("index")
-    return pd.DataFrame([_row(seeds, paper) for seeds in by_row(results).values()])
-
-
-def write_table1(path: Path, results: Iterable[Result]) -> None:
+def write_table1(path: Path, entries: Iterable[Entry], methods: Sequence[str] = ()) -> None:
     with replacing(path) as scratch:
-        table1(results).to_csv(scratch, index=False, float_format="%.4f")
+        table1(entries, methods).to_csv(scratch, index=False, float_format="%.4f")
 
 
-def _row(seeds: list[Result], paper: dict[Any, dict[str, float]]) -> dict[str, Any]:
-    first = seeds[0]
-    metrics = pd.DataFrame([result.metrics for result in seeds])
-    published = paper.get((first.paper_dataset, first.backbone, first.method), {})
+def _row(entries: list[Entry]) -> dict[str, Any]:
+    first = entries[0]
+    paper = _PAPER.reindex([(first.paper_dataset, first.backbone, first.method)]).iloc[0]
+    about = {**first.row._asdict(), **paper.add_prefix("paper_")}
+    if isinstance(first, Omission):
+        return about | {"note": first.reason}
+    return about | _figures([entry for entry in entries if isinstance(entry, Result)])
 
+
+def _figures(seeds: list[Result]) -> dict[str, Any]:
     def each(field: str) -> str:
         return ";".join(str(getattr(result, field)) for result in seeds)
 
+    metrics = pd.DataFrame([result.metrics for result in seeds])
     return {
-        "dataset": first.dataset,
-        "backbone": first.backbone,
-        "method": first.method,
         **metrics.mean(),
-        "protocol": first.protocol,
-        "preference_knowledge": first.sources[0],
-        "relation_knowledge": first.sources[1],
+        **metrics.std().add_prefix("std_"),
+        "preference_knowledge": seeds[0].sources[0],
+        "relation_knowledge": seeds[0].sources[1],
         "seeds": each("seed"),
         "stopped_by": each("stopped_by"),
-        **{f"paper_{metric}": published.get(metric) for metric in metrics},
-        **metrics.std().add_prefix("std_"),
         "epochs": each("epochs"),
-        "proposed_test_pairs": first.proposed_test_pairs,
+        "proposed_test_pairs": str(seeds[0].proposed_test_pairs),  # As text, since empty rows would make it a float.
     }

@@ -11,8 +11,10 @@ import yaml
 
 from llard.data.downloads import CHECKSUMS
 from llard.knowledge import KnowledgeSettings
+from llard.knowledge.llm import check_settings
 from llard.knowledge.published import RELATION_FILES
 from llard.models import METHODS, Run
+from llard.reporting.results import Entry
 from llard.settings import REQUIRED, SettingError, Settings, require_known, setting
 from llard.workflow import FILES
 from llard.workflow.datasets import DataSource, OwnSplit, Published, RlmrecFolder, parse_source
@@ -65,6 +67,24 @@ class Experiment:
     protocol: Protocol
     runs: tuple[Run, ...]
 
+    def entry(self) -> Entry:
+        data, run = self.dataset.data, self.runs[0]
+        return Entry(
+            dataset=self.dataset.name,
+            backbone=run.backbone,
+            method=run.method,
+            protocol=self.protocol,
+            paper_dataset=data.name if isinstance(data, Published) else None,
+        )
+
+    def obstacle(self) -> str | None:
+        """Why the row cannot be run, if it cannot."""
+        source = self.dataset.knowledge.preference
+        lacks_vectors = source == "none" or (source == "auto" and not self.dataset.data.has_text())
+        if lacks_vectors and METHODS[self.runs[0].method].needs_vectors:
+            return "needs preference knowledge, and this dataset has none"
+        return None
+
 
 def experiments(config: Config) -> list[Experiment]:
     datasets = [_dataset(name, values, config.knowledge) for name, values in config.datasets.items()]
@@ -92,8 +112,6 @@ def _models() -> list[tuple[str, str]]:
 
 
 def _dataset(name: str, values: Section, shared_knowledge: Section) -> NamedDataset:
-    with _within("knowledge"):
-        KnowledgeSettings.parse(shared_knowledge)
     with _within("datasets", name):
         if not re.fullmatch(r"\w[\w-]*", name) or name in {_EVERY_ROW}.union(*_models()):
             raise SettingError("a name is made of letters, digits, _ and -, and is not `all`, a method or a backbone")
@@ -103,11 +121,11 @@ def _dataset(name: str, values: Section, shared_knowledge: Section) -> NamedData
         for path in data.local_files() + (data.test_files() if isinstance(data, OwnSplit) else []):
             if not path.is_file():
                 raise SettingError(f"there is no file {path}")
-        with _within("knowledge"):
-            if not isinstance(own_knowledge, Mapping):
-                raise SettingError(f"expected a section with `preference` and `relation`, not {own_knowledge!r}")
-            knowledge = KnowledgeSettings.parse(_layered(shared_knowledge, own_knowledge))
-            _check_knowledge(data, knowledge)
+    with _within(*(("datasets", name) if own_knowledge else ()), "knowledge"):
+        if not isinstance(own_knowledge, Mapping):
+            raise SettingError(f"expected a section with `preference` and `relation`, not {own_knowledge!r}")
+        knowledge = KnowledgeSettings.parse(_layered(shared_knowledge, own_knowledge))
+        _check_knowledge(data, knowledge)
     return NamedDataset(name, data, knowledge)
 
 
@@ -126,6 +144,8 @@ def _check_knowledge(data: DataSource, knowledge: KnowledgeSettings) -> None:
                 raise SettingError("this source needs text. Set it to none, or set `profiles: true`", part)
     if knowledge.relation == "published" and not was_published:
         raise SettingError("none was published for this dataset. Use encoder, llm or none", "relation")
+    if "llm" in (knowledge.preference, knowledge.relation):
+        check_settings(knowledge)
 
 
 def _check_selectors(config: Config, rows: list[tuple[str, str, str]]) -> None:

@@ -29,6 +29,9 @@ class DataSource(Settings):
         """The user's files that `load` reads."""
         return []
 
+    def has_text(self) -> bool:
+        return True
+
     def identity(self) -> dict[str, Any]:
         """The settings that shape the training and validation pairs."""
         return self.as_dict()
@@ -47,6 +50,9 @@ class Published(DataSource):
         super().__post_init__()
         require_known(self.name, published.DATASETS, "published dataset")
 
+    def has_text(self) -> bool:
+        return self.profiles
+
     def downloads(self) -> list[str]:
         return [f"{self.name}/{file}" for file in published.MATRICES + (published.PROFILES if self.profiles else ())]
 
@@ -64,6 +70,9 @@ class RlmrecFolder(DataSource):
 
     def local_files(self) -> list[Path]:
         return [self.path / name for name in published.MATRICES] + self.present(published.RLMREC_PROFILES)
+
+    def has_text(self) -> bool:
+        return bool(self.present(published.RLMREC_PROFILES))
 
     def present(self, names: tuple[str, ...]) -> list[Path]:
         return [self.path / name for name in names if (self.path / name).exists()]
@@ -99,6 +108,9 @@ class MovieLens(_SplitHere):
 class OwnFiles(DataSource, ReadingSettings):
     items: str | None = setting(None, "A file of item ids with their text.")
     users: str | None = setting(None, "A file of user ids with their text.")
+
+    def has_text(self) -> bool:
+        return bool(self.items or self.users)
 
     def _read(self, log: str, valid: str | None = None) -> Inputs:
         inputs = read_inputs(log, self, valid=valid, items=self.items, users=self.users)

@@ -3,18 +3,19 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 
 @dataclass(frozen=True)
 class Job:
-    """A job's text is its rule's only parameter, so Snakemake reruns the job when any field changes.
+    """A job's text is a parameter of its rule, so Snakemake reruns the job when anything in it changes.
 
     Attributes:
         function: `module.name`, within llard.workflow.stages. It takes the job.
         code: A hash of the source that the function runs.
+        untracked: Settings whose change reruns nothing, such as a spending cap. They are no part of the text.
     """
 
     function: str
@@ -22,15 +23,16 @@ class Job:
     inputs: dict[str, Path]
     outputs: dict[str, Path]
     settings: dict[str, Any]
+    untracked: dict[str, Any]
 
     def to_text(self) -> str:
-        return json.dumps(asdict(self), default=str)
+        return json.dumps({name: value for name, value in vars(self).items() if name != "untracked"}, default=str)
 
     @classmethod
-    def from_text(cls, text: str) -> Self:
+    def from_text(cls, text: str, untracked: str = "{}") -> Self:
         fields = json.loads(text)
         paths = {side: {name: Path(path) for name, path in fields[side].items()} for side in ("inputs", "outputs")}
-        return cls(**fields | paths)
+        return cls(**fields | paths, untracked=json.loads(untracked))
 
 
 def hash_values(*values: Any) -> str:

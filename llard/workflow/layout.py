@@ -53,7 +53,13 @@ def _trained(protocol: str) -> dict[str, str]:
     return {"model": f"{folder}/model.safetensors", "training": f"{folder}/training.json"}
 
 
-# A single * leaves out the subpackages, which only some jobs run: the plan adds those.
+def _llm(name: str, suffix: str = "parquet", **more_files: str) -> Stage:
+    files = {name: f"{name}.{suffix}", **more_files}
+    outputs = {output: f"results/llm/{{key}}/{file}" for output, file in files.items()}
+    return Stage(f"llm.llm_{name}", outputs, (*_KNOWLEDGE, "llard/knowledge/llm/*"))
+
+
+# A single * leaves out the subpackages, which only some jobs run.
 _DATA = ("llard/data/*", "llard/workflow/datasets.py")
 _KNOWLEDGE = ("llard/knowledge/*",)
 _MODELS = ("llard/models/**/*", "llard/training/**/*", "llard/evaluation/**/*", "llard_kernels/**/*")
@@ -64,6 +70,14 @@ PREPARE = Stage("data.prepare", {name: f"results/datasets/{{key}}/{name}.parquet
 GIVEN_TEST = Stage("data.given_test", {"test": "results/given_tests/{key}.parquet"}, _DATA + READING_CODE)
 VECTORS = Stage("knowledge.text_vectors", {"vectors": "results/knowledge/{key}/vectors.safetensors"}, _KNOWLEDGE)
 RELATIONS = Stage("knowledge.relations", {"relations": "results/knowledge/{key}/relations.parquet"}, _KNOWLEDGE)
+# The profiles wait for the empty file `shown`, whose content never changes, so a new estimate alone redoes nothing.
+LLM_ESTIMATE = _llm("estimate", "json", shown="estimate.shown")
+LLM_ITEM_PROFILES = _llm("item_profiles")
+LLM_USER_PROFILES = _llm("user_profiles")
+LLM_KEYWORDS = _llm("keywords")
+LLM_VECTORS = _llm("vectors", "safetensors")
+LLM_RATINGS = _llm("ratings")
+LLM_RELATIONS = _llm("relations")
 TRAIN = Stage("training.train", _trained("strict"), _MODELS)
 REFIT = Stage("training.refit", _trained("refit"), _MODELS)
 EVALUATE = Stage(

@@ -11,4 +11,4 @@ rule benchmarks:
     params:
         code=layout.hash_code(layout.BENCHMARK_CODE),
     shell:
-        "{PYTHON} -m llard.benchmarks --out {output.table:q}" + LOGGED
+        "{PYTHON} -m llard.benchmarks --out {output.table:q} > {log:q} 2>&1"

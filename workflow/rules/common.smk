@@ -1,5 +1,6 @@
 from llard.errors import LlardError
 from llard.workflow import layout
+from llard.workflow.failures import show_failures
 from llard.workflow.machine import PYTHON, all_cores, gpus_per_job, share_of_cores
 from llard.workflow.plan import Plan
 
@@ -11,6 +12,8 @@ except LlardError as error:
 
 # The text encoder and the benchmarks use a GPU wherever there is one.
 ANY_GPU = gpus_per_job(workflow, "auto")
-# A failed job also shows the end of its log, which says what to do.
-LOGGED = " > {log:q} 2>&1 || {{ tail -n 20 {log:q} >&2; exit 1; }}"
-RUN_JOB = "{PYTHON} -m llard.workflow.stages <<< {params.job:q}" + LOGGED
+RUN_JOB = "{PYTHON} -m llard.workflow.stages <<< {params.job:q} > {log:q} 2>&1"
+
+
+onerror:
+    show_failures(workflow)

@@ -1,4 +1,4 @@
-"""Run the job whose text is on standard input."""
+"""Run the job whose text is on standard input. An argument gives its untracked settings."""
 
 import sys
 from importlib import import_module
@@ -8,7 +8,7 @@ from llard.workflow.job import Job
 
 
 def main() -> None:
-    job = Job.from_text(sys.stdin.read())
+    job = Job.from_text(sys.stdin.read(), *sys.argv[1:])
     module, name = job.function.split(".")
     try:
         getattr(import_module(f"llard.workflow.stages.{module}"), name)(job)

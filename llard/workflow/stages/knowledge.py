@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from llard.files import replacing
 from llard.knowledge import Knowledge, KnowledgeSettings, Relations, TextVectors, build_relations, build_vectors
 from llard.progress import say
 from llard.workflow.datasets import Published, RlmrecFolder, parse_source
@@ -31,7 +32,8 @@ def _build(job: Job, build: Callable[..., TextVectors | Relations | None], outpu
     built = build(dataset, KnowledgeSettings.parse(job.settings["knowledge"]), _published_at(job))
     if built is None:
         say("The dataset has no text to build this knowledge from.")
-        output.touch()
+        with replacing(output) as scratch:
+            scratch.touch()
     else:
         built.save(output)
         say(f"Wrote {built.source} knowledge to {output}")

@@ -1,0 +1,36 @@
+"""The jobs that train and evaluate one run."""
+
+from dataclasses import asdict
+
+from llard.models import METHODS, Run
+from llard.workflow import layout
+from llard.workflow.config import Experiment, NamedDataset
+from llard.workflow.job import hash_values
+from llard.workflow.plan.data import add_dataset, dataset_key
+from llard.workflow.plan.jobs import Files, Jobs
+from llard.workflow.plan.knowledge import add_relations, add_vectors
+
+
+def add_run(jobs: Jobs, experiment: Experiment, run: Run, device: str) -> Files:
+    dataset, protocol = experiment.dataset, experiment.protocol
+    tables, test = add_dataset(jobs, dataset)
+    knowledge = _add_knowledge(jobs, dataset, run, refit=False)
+    identity = hash_values(run.settings.as_dict(), list(map(str, knowledge.values())), device)
+    key = f"{dataset_key(dataset)}/{run.backbone}-{run.method}-{identity}/seed-{run.seed}"
+    training = {"run": run.as_dict(), "device": device}
+    trained = jobs.add(layout.TRAIN, key, tables | knowledge, training)
+    if protocol == "refit":
+        knowledge = _add_knowledge(jobs, dataset, run, refit=True)
+        trained = jobs.add(layout.REFIT, key, tables | knowledge | {"strict": trained["training"]}, training)
+    about = {
+        "entry": asdict(experiment.entry()),
+        "data": dataset.data.as_dict(),
+        "knowledge": {part: jobs.by_output[file].settings["knowledge"] for part, file in knowledge.items()},
+    }
+    return jobs.add(layout.EVALUATE, f"{key}/{protocol}", tables | knowledge | trained | {"test": test}, about)
+
+
+def _add_knowledge(jobs: Jobs, dataset: NamedDataset, run: Run, *, refit: bool) -> Files:
+    method = METHODS[run.method]
+    vectors = add_vectors(jobs, dataset, refit=refit) if method.uses_vectors else {}
+    return vectors | (add_relations(jobs, dataset, refit=refit) if method.uses_relations else {})

@@ -1,0 +1,63 @@
+"""A folder with a tiny split and a config, in which the real workflow runs offline."""
+
+import json
+import zlib
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from snakemake.api import SnakemakeApi
+from snakemake.settings.types import ConfigSettings, DAGSettings, OutputSettings, ResourceSettings
+
+from llard.knowledge.encoder import cached_vectors
+from llard.workflow import FILES, run
+from tests.planted import planted_dataset
+
+ENCODER = "word-counts"
+TABLE = "results/table1.csv"
+SPLIT = {"source": "split", "train": "train.csv", "valid": "valid.csv", "test": "my test.csv", "items": "items.csv"}
+
+
+def word_counts(text):
+    return np.bincount([zlib.crc32(word.encode()) % 32 for word in text.split()], minlength=32).astype(np.float32)
+
+
+def write_split(**size):
+    """Into the current folder. The items' vectors are put in the cache, so that no real encoder is loaded."""
+    dataset, test = planted_dataset(**size)
+    for name in ("train", "valid"):
+        pairs = getattr(dataset, name).astype(str)
+        pd.DataFrame({"user": "u" + pairs["user"], "item": "i" + pairs["item"]}).to_csv(SPLIT[name], index=False)
+    test.to_csv(SPLIT["test"], index=False)
+    dataset.items.rename(columns={"id": "item"})[["item", "text"]].to_csv(SPLIT["items"], index=False)
+    cached_vectors(ENCODER, dataset.items["text"].tolist(), lambda texts, keep: keep(texts, map(word_counts, texts)))
+
+
+def _config_file(config):
+    Path("my.yaml").write_text(json.dumps(config))
+    return Path("my.yaml")
+
+
+def make(config, target=TABLE):
+    """Run the workflow in the current folder, and return its exit status."""
+    return run([target, "--cores", "2", "--configfile", str(_config_file(config))])
+
+
+def pending_jobs(config, target=TABLE, cores=2, **dag_settings):
+    """A dry run, in this process, which has torch loaded already. `config` may also be a file, or None."""
+    files = [_config_file(config)] if isinstance(config, dict) else list(filter(None, [config]))
+    with SnakemakeApi(OutputSettings(dryrun=True)) as api:
+        workflow = api.workflow(
+            ResourceSettings(cores=cores), ConfigSettings(configfiles=files), snakefile=FILES / "Snakefile"
+        )
+        workflow.dag(DAGSettings(targets={target}, **dag_settings)).execute_workflow(executor="dryrun")
+        jobs = list(workflow._workflow.dag.needrun_jobs(exclude_finished=False))
+        for job in jobs:
+            job.reset_params_and_resources()  # As the scheduler does before it starts one.
+        return jobs
+
+
+def pending(config, **options):
+    """How many jobs each rule would run."""
+    return dict(Counter(job.rule.name for job in pending_jobs(config, **options)))

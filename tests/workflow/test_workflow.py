@@ -1,0 +1,181 @@
+"""The workflow is run once. Most tests then change something in a copy of its folder, and ask what would rerun."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+import yaml
+
+from llard.reporting.results import load_entries
+from llard.workflow import FILES, run
+from tests.workflow.project import ENCODER, SPLIT, TABLE, make, pending, pending_jobs, write_split
+
+CONFIG = {
+    "datasets": {"tiny": SPLIT},
+    "knowledge": {"encoder": ENCODER},
+    "only": ["lightgcn/normal", "lightgcn/llard"],
+    "settings": {
+        "all": {"max_epochs": 6, "learning_rate": 0.02, "batch_size": 256},
+        "llard": {"protocols": ["strict", "refit"]},
+    },
+    "tuned": False,
+}
+LLARD_RUNS = {"train": 1, "refit": 1, "evaluate": 2, "table1": 1}
+ALL_RUNS = {"train": 2, "refit": 1, "evaluate": 3, "table1": 1}
+KNOWLEDGE = {"text_vectors": 2, "relations": 2}
+EVERYTHING = {"prepare": 1, "given_test": 1} | KNOWLEDGE | ALL_RUNS
+
+
+@pytest.fixture(scope="module")
+def finished_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished run")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setenv("LLARD_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        write_split()
+        assert make(CONFIG) == 0
+    return folder
+
+
+@pytest.fixture
+def finished(finished_folder, tmp_path):
+    shutil.copytree(finished_folder, tmp_path, dirs_exist_ok=True)
+
+
+def with_settings(selector, **values):
+    return CONFIG | {"settings": CONFIG["settings"] | {selector: values}}
+
+
+def test_the_table_has_a_row_for_each_method_and_protocol(finished):
+    table = pd.read_csv(TABLE)
+    columns = "dataset,backbone,method,recall@10,ndcg@10,recall@20,ndcg@20,protocol"
+    assert ",".join(table.columns).startswith(columns)
+    assert table[["method", "protocol", "preference_knowledge", "relation_knowledge"]].to_numpy().tolist() == [
+        ["normal", "strict", "none", "none"],
+        ["llard", "strict", "encoder", "encoder"],
+        ["llard", "refit", "encoder", "encoder"],
+    ]
+    assert (table["recall@20"] > 0.6).all()  # Chance gives 0.3.
+    assert table["epochs"][2] == table["epochs"][1]
+
+
+def test_every_job_has_a_log_and_kept_to_its_threads(finished):
+    logs = Path("results/logs")
+    assert {rule: len(list(logs.glob(f"{rule}/**/*.log"))) for rule in EVERYTHING} == EVERYTHING | {"table1": 0}
+    assert TABLE in (logs / "table1.log").read_text()
+    results = load_entries(Path("results/runs").rglob("result.json"))
+    assert {result.environment["threads"] for result in results if result.protocol == "strict"} == {1}
+
+
+def test_a_second_run_does_nothing(finished):
+    assert pending(CONFIG) == {}
+
+
+def test_a_rule_can_be_rerun_alone(finished):
+    (vectors,) = Path("results/knowledge").glob("*/*[!t]/vectors.safetensors")
+    assert pending(CONFIG, target=str(vectors), forcetargets=True) == {"text_vectors": 1}
+
+
+@pytest.mark.parametrize(
+    ("config", "expected"),
+    [
+        (with_settings("tiny/llard", learning_rate="1e-3"), LLARD_RUNS),
+        (with_settings("normal", seeds=[0, 1]), {"train": 1, "evaluate": 1, "table1": 1}),
+        (CONFIG | {"knowledge": {"encoder": ENCODER, "candidates": 5}}, {"relations": 2} | LLARD_RUNS),
+        (CONFIG | {"knowledge": {"encoder": ENCODER, "llm": {"model": "unused"}}}, {}),
+        (CONFIG | {"datasets": {"tiny": SPLIT | {"max_text_length": 9}}}, EVERYTHING),
+        (CONFIG | {"only": "lightgcn/normal"}, {"table1": 1}),
+    ],
+)
+def test_a_changed_setting_reruns_what_depends_on_it(finished, config, expected):
+    assert pending(config) == expected
+
+
+def test_other_settings_overwrite_no_run(finished):
+    outputs = [Path(file) for job in pending_jobs(with_settings("tiny", dim=8)) for file in job.output]
+    assert [path for path in outputs if path.exists()] == [Path(TABLE)]
+
+
+@pytest.mark.parametrize(
+    ("file", "expected"), [("train", EVERYTHING), ("test", {"given_test": 1, "evaluate": 3, "table1": 1})]
+)
+def test_a_changed_file_reruns_what_depends_on_it(finished, file, expected):
+    with Path(SPLIT[file]).open("a") as log:
+        log.write("u0,i1\n")
+    assert pending(CONFIG) == expected
+
+
+@pytest.mark.parametrize(
+    ("file", "expected"),
+    [
+        ("llard/data/reading/log.py", EVERYTHING),
+        ("llard/knowledge/similarity.py", KNOWLEDGE | LLARD_RUNS),
+        ("llard/knowledge/llm/asking.py", {}),
+        ("llard/training/loop.py", ALL_RUNS),
+        ("llard_kernels/cpu/hsic.py", ALL_RUNS),
+        ("llard/reporting/table1.py", {"table1": 1}),
+    ],
+)
+def test_changed_source_reruns_what_runs_it(finished, edit_source, file, expected):
+    edit_source(file)
+    assert pending(CONFIG) == expected
+
+
+def test_publishing_takes_the_finished_rows_and_trains_nothing(finished):
+    assert make(with_settings("normal", seeds=[0, 1]), "publish") == 0
+    table = pd.read_csv("results/reference/table1.csv")
+    assert table["method"].tolist() == ["llard", "llard"]
+    assert list(table.columns) == list(pd.read_csv(TABLE).columns)
+    (result,) = load_entries([Path("results/reference/runs/tiny.lightgcn.llard.refit.json")])
+    assert result.settings["method"]["learning_rate"] == 0.02
+    assert result.environment["versions"]["torch"] == torch.__version__
+
+
+def test_bad_config_is_refused_before_any_job():
+    write_split()
+    with pytest.raises(Exception, match="Did you mean 'seeds'"):
+        pending(CONFIG | {"seed": 1})
+    assert not Path("results").exists()
+
+
+def test_a_file_that_cannot_be_had_is_named_last(tmp_path, monkeypatch, capfd):
+    monkeypatch.setenv("LLARD_MIRROR", str(tmp_path))
+    assert run(["results/fetched/steam/trn_mat.pkl.json", "--configfile", "config/paper.yaml"]) == 1
+    assert f"steam/trn_mat.pkl and save it as {tmp_path}/steam/trn_mat.pkl" in capfd.readouterr().err[-1000:]
+
+
+@pytest.mark.parametrize(("file", "datasets"), [(None, {"movielens"}), ("reference.yaml", {"amazon", "yelp"})])
+def test_a_named_config_inherits_nothing_from_the_default(file, datasets):
+    trains = [job for job in pending_jobs(file and FILES / "config" / file) if job.rule.name == "train"]
+    assert {job.wildcards.key.partition("-")[0] for job in trains} == datasets
+    cap = yaml.safe_load((FILES / "config/config.yaml").read_text())["settings"]["all"]["max_epochs"]
+    caps = {json.loads(job.params.job)["settings"]["run"]["overrides"].get("max_epochs") for job in trains}
+    assert (cap in caps) == (file is None)
+
+
+@pytest.mark.parametrize(("seeds", "threads"), [([0], 8), ([0, 1, 2], 2), (list(range(9)), 1)])
+def test_jobs_divide_the_cores(seeds, threads):
+    write_split()
+    jobs = pending_jobs(CONFIG | {"only": "gmf/normal", "seeds": seeds}, cores=8)
+    assert [job.threads for job in jobs if job.rule.name == "train"] == [threads] * len(seeds)
+
+
+def test_benchmarks_take_all_cores():
+    assert [job.threads for job in pending_jobs(None, "results/benchmarks.csv", cores=8)] == [8]
+
+
+def test_jobs_take_turns_on_a_gpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    write_split()
+    jobs = pending_jobs(CONFIG)
+    assert {job.rule.name for job in jobs if job.resources.get("gpu")} == {
+        "text_vectors",
+        "relations",
+        "train",
+        "refit",
+    }
+    assert jobs[0].dag.workflow.global_resources["gpu"].value == 1
