@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 # CuPy is installed only beside an NVIDIA driver, for the CUDA that torch was built with.
 CUDA_EXTRA = $$($(BIN)/python -c 'import torch; print("cuda" + torch.version.cuda.split(".")[0])')
 
-.PHONY: table test lint install
+.PHONY: table test lint install gpu-check
 
 table: $(INSTALLED)
 	$(BIN)/snakemake --cores all results/table1.csv
@@ -17,6 +17,12 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/mypy
+
+# Needs no .venv, Snakemake or network: only PYTHON, with torch, Triton, CuPy and the packages in docs/gpu.md.
+gpu-check:
+	$(PYTHON) -c 'import torch; print(torch.cuda.get_device_name())'
+	$(PYTHON) -m pytest tests/kernels tests/training/test_gpu_step.py -k 'not [cpu and not cpu_only and not compiles'
+	PYTHONPATH=.:kernels $(PYTHON) -m llard.benchmarks kernels training --quick --device cuda --out results/gpu.csv
 
 install: $(INSTALLED)
 

@@ -4,7 +4,7 @@ Each operation has one public function, and the tensors' device picks the path. 
 """
 
 from llard_kernels._adam import Adam
-from llard_kernels._backends import backend_for, tuned_for, use_backend
+from llard_kernels._backends import Backend, backend_for, tuned_for, use_backend
 from llard_kernels._edge_gate import edge_gate
 from llard_kernels._graph import Graph
 from llard_kernels._hsic import hsic
@@ -15,6 +15,7 @@ from llard_kernels._top_k import top_k
 
 __all__ = [
     "Adam",
+    "Backend",
     "Graph",
     "backend_for",
     "edge_gate",

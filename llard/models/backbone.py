@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from llard.models.method import Batch, MethodSettings, Problem
-from llard_kernels import Graph, propagate
+from llard_kernels import Graph, backend_for, propagate
 
 
 class Encoder(nn.Module):
@@ -30,7 +30,7 @@ class Encoder(nn.Module):
 
     def rows(self, nodes: Tensor) -> Tensor:
         """The rows of E itself. On a CPU a sparse gradient saves filling and adding a whole table of zeros."""
-        return functional.embedding(nodes, self.table, sparse=not nodes.is_cuda)
+        return functional.embedding(nodes, self.table, sparse=backend_for(self.table) == "cpu")
 
     def penalty(self, batch: Batch) -> Tensor:
         """The L2 term: l2 · ½ · the squared norms of the batch's rows of E, over the batch size."""

@@ -1,0 +1,5 @@
+import sys
+
+from llard.benchmarks import main
+
+sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,69 @@
+"""`llard bench`. It needs no library that a bare GPU host may lack, so it reads its arguments with argparse."""
+
+import argparse
+import importlib
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from llard.errors import LlardError
+from llard.progress import say
+from llard.settings import require_known
+
+# Each suite is a module here, with a function `run(options: Options) -> Iterator[Measurement]`.
+SUITES = {
+    "kernels": "HSIC, InfoNCE, propagation and the gate, forward and backward",
+    "training": "an epoch of each method, and top-20 for all users",
+    "startup": "starting the commands, and encoding text",
+}
+
+
+def main(arguments: Sequence[str]) -> int:
+    try:
+        _run(_parser().parse_args(arguments))
+    except LlardError as error:
+        say(f"Error: {error}")
+        return 1
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("llard bench", description="Time llard beside its alternatives, on this machine.")
+    suites = "; ".join(f"{name}: {about}" for name, about in SUITES.items())
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"By default, all. {suites}.")
+    parser.add_argument(
+        "--dataset",
+        action="append",
+        help="amazon, yelp, steam, movielens or generated; may be repeated. By default amazon and yelp if "
+        "LLARD_MIRROR is set, and otherwise a generated log of Amazon's size.",
+    )
+    parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
+    parser.add_argument("--quick", action="store_true", help="Only the headline cases.")
+    parser.add_argument("--json", action="store_true", help="Print JSON in place of a table.")
+    parser.add_argument("--out", type=Path, metavar="FILE.csv", help="Also write this file, and a plot beside it.")
+    return parser
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    for suite in arguments.suites:
+        require_known(suite, SUITES, "suite")
+    from llard.benchmarks import output
+    from llard.benchmarks.measurement import Options
+    from llard.benchmarks.workloads import DATASETS
+    from llard.training import choose_device
+
+    datasets = arguments.dataset or (["amazon", "yelp"] if os.environ.get("LLARD_MIRROR") else ["generated"])
+    for dataset in datasets:
+        require_known(dataset, DATASETS, "dataset")
+    options = Options(choose_device(arguments.device), tuple(datasets), arguments.quick)
+    rows = []
+    for suite in dict.fromkeys(arguments.suites or SUITES):
+        for measurement in importlib.import_module(f"llard.benchmarks.{suite}").run(options):
+            say(str(measurement))
+            rows.append((suite, measurement))
+    table = output.as_table(rows, options)
+    if arguments.out:
+        output.save(table, arguments.out)
+    records = json.loads(table.to_json(orient="records"))
+    print(json.dumps(records, indent=1) if arguments.json else output.as_text(table))

@@ -1,0 +1,111 @@
+"""The training step on the GPU kernels. Without a GPU they are emulated, and only the replaying itself is skipped."""
+
+import pytest
+import torch
+from torch.testing import assert_close
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map
+
+from llard.evaluation import evaluate
+from llard.models import METHODS, Run
+from llard.training import train
+from llard.training.stepper import ReplayingStepper, Stepper
+from llard_kernels import use_backend
+from tests.building import LEARNERS, planted_knowledge, total, trainer_for
+from tests.kernels.gpu.emulation import gpu_device  # noqa: F401
+from tests.planted import planted_dataset
+
+REPLAYABLE = [(method, backbone) for method, backbone in LEARNERS if METHODS[method].replayable]
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="CUDA graphs need a GPU")
+
+
+class Recording(TorchDispatchMode):
+    """All that a CUDA graph would freeze: each operation, its tensors' shapes and its other arguments."""
+
+    def __init__(self):
+        super().__init__()
+        self.calls, self.waits = [], []
+
+    def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
+        tags, name = set(operation.tags), str(operation)
+        by_mask = "index" in name and any(getattr(i, "dtype", None) == torch.bool for i in _indices(arguments))
+        if (
+            torch.Tag.data_dependent_output in tags
+            or by_mask
+            or (torch.Tag.dynamic_output_shape in tags and "index" not in name)
+        ):
+            self.waits.append(name)
+        self.calls.append((name, str(tree_map(_frozen, (arguments, keywords)))))
+        return operation(*arguments, **keywords or {})
+
+
+def _indices(arguments):
+    return arguments[1] if len(arguments) > 1 and isinstance(arguments[1], list | tuple) else ()
+
+
+def _frozen(argument):
+    return (
+        argument.shape
+        if isinstance(argument, torch.Tensor)
+        else len(argument)
+        if isinstance(argument, torch.UntypedStorage)
+        else argument
+    )
+
+
+def record_two_steps(method, backbone, device):
+    """A full batch, and the padded last batch of another epoch."""
+    trainer = trainer_for(method, backbone, device=device)
+    stepper, recordings = Stepper(trainer.method), [Recording(), Recording()]
+    stepper(next(trainer.sampler.epoch()))
+    for epoch, (recording, place) in enumerate(zip(recordings, (0, -1), strict=True), 1):
+        trainer.method.start_epoch(epoch, trainer.sampler)
+        batch = list(trainer.sampler.epoch())[place]
+        with recording:
+            stepper(batch)
+    return recordings
+
+
+@pytest.mark.parametrize(("method", "backbone"), REPLAYABLE)
+def test_every_step_is_the_same_launches_and_never_waits(method, backbone, gpu_device):  # noqa: F811
+    first, second = record_two_steps(method, backbone, gpu_device)
+    assert first.waits == second.waits == []
+    assert first.calls == second.calls
+
+
+@pytest.mark.parametrize("method", ["dcf", "deca"])
+def test_the_recording_notices_a_step_that_cannot_be_replayed(method, gpu_device):  # noqa: F811
+    first, second = record_two_steps(method, "lightgcn", gpu_device)
+    assert first.calls != second.calls
+
+
+@pytest.mark.parametrize("backbone", ["gmf", "lightgcn"])
+def test_a_llard_step_on_the_gpu_kernels_equals_the_reference(backbone, gpu_device):  # noqa: F811
+    trainer = trainer_for("llard", backbone, device=gpu_device, small_log=1)
+    method, batch, found = trainer.method, list(trainer.sampler.epoch())[-1], []
+    for backend in ("gpu", "reference"):
+        torch.manual_seed(0)
+        with use_backend(backend):
+            terms = method.losses(batch)
+            found.append((terms, torch.autograd.grad(total(terms), list(method.parameters()))))
+    assert_close(*found, rtol=1e-3, atol=1e-6)
+
+
+@needs_gpu
+@pytest.mark.parametrize(("method", "backbone"), REPLAYABLE)
+def test_replayed_epochs_equal_launched_ones(method, backbone):
+    replayed, launched = (trainer_for(method, backbone, device="cuda:0") for _ in range(2))
+    launched.stepper = Stepper(launched.method)
+    assert isinstance(replayed.stepper, ReplayingStepper)
+    for epoch in range(1, 5):
+        assert replayed.run_epoch(epoch) == pytest.approx(launched.run_epoch(epoch), rel=1e-3)
+
+
+@needs_gpu
+@pytest.mark.parametrize(("method", "backbone"), [*LEARNERS, ("ease", "none")])
+def test_a_short_run_on_the_gpu_reaches_the_recall_of_the_cpu(method, backbone):
+    dataset, test = planted_dataset(users=600, items=80)
+    run = Run.of(method, backbone, {} if method == "ease" else {"learning_rate": 0.03, "dim": 16})
+    models = (train(run, dataset, planted_knowledge(dataset), epochs=20, device=on) for on in ("cpu", "cuda"))
+    on_cpu, on_gpu = (evaluate(model, dataset, test).means["recall@20"] for model in models)
+    assert on_gpu > on_cpu - 0.03
