@@ -38,30 +38,31 @@ class ReplayingStepper(Stepper):
         super().__init__(method)
         self._warm_ups_left = _WARM_UP_STEPS
         self._stream = torch.cuda.Stream()
-        self._recording: tuple[torch.cuda.CUDAGraph, Batch, Tensor] | None = None
+        self._inputs: Batch | None = None
+        self._recording: tuple[torch.cuda.CUDAGraph, Tensor] | None = None
 
     def __call__(self, batch: Batch) -> Tensor:
-        if self._warm_ups_left:
-            return self._warm_up(batch)
-        if self._recording is None:
-            self._recording = self._record(batch)
-        graph, inputs, values = self._recording
+        # The warm-up reads these fixed buffers too, since Triton compiles anew for a pointer aligned otherwise.
+        inputs = self._inputs = self._inputs or Batch(*map(torch.empty_like, batch))
         for fixed, fresh in zip(inputs, batch, strict=True):
             fixed.copy_(fresh)
+        if self._warm_ups_left:
+            return self._warm_up(inputs)
+        graph, values = self._recording = self._recording or self._record(inputs)
         graph.replay()
         return values.clone()
 
-    def _warm_up(self, batch: Batch) -> Tensor:
+    def _warm_up(self, inputs: Batch) -> Tensor:
         """On the stream that will record, as torch asks."""
         self._warm_ups_left -= 1
         self._stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(self._stream):
-            values = super().__call__(batch)
+            values = super().__call__(inputs)
         torch.cuda.current_stream().wait_stream(self._stream)
         return values
 
-    def _record(self, batch: Batch) -> tuple[torch.cuda.CUDAGraph, Batch, Tensor]:
-        graph, inputs = torch.cuda.CUDAGraph(), Batch(*(tensor.clone() for tensor in batch))
+    def _record(self, inputs: Batch) -> tuple[torch.cuda.CUDAGraph, Tensor]:
+        graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph, stream=self._stream):
             values = super().__call__(inputs)
-        return graph, inputs, values
+        return graph, values

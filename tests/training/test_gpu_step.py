@@ -60,7 +60,7 @@ def record_two_steps(method, backbone, device):
     stepper(next(trainer.sampler.epoch()))
     for epoch, (recording, place) in enumerate(zip(recordings, (0, -1), strict=True), 1):
         trainer.method.start_epoch(epoch, trainer.sampler)
-        batch = list(trainer.sampler.epoch())[place]
+        batch = tree_map(torch.clone, list(trainer.sampler.epoch())[place])
         with recording:
             stepper(batch)
     return recordings
