@@ -53,7 +53,9 @@ def build_relations(
     if source == "llm":
         return _from_llm(dataset, replace(settings, preference="none")).relations
     _require(_has_item_text(dataset), f"Relation knowledge from `{source}` needs text about items")
-    return relations_by_similarity(dataset, _encoded(source, dataset, settings), settings.candidates)
+    # The mean of a user's items picks interests better than their own text does: see docs/knowledge.md.
+    vectors = _encoded(source, dataset, replace(settings, preference=source, user_text=False))
+    return relations_by_similarity(dataset, vectors, settings.candidates)
 
 
 def chosen_sources(dataset: Dataset, settings: KnowledgeSettings) -> tuple[Source, Source]:

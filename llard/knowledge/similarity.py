@@ -7,7 +7,7 @@ import pandas as pd
 
 from llard.data.dataset import Dataset
 from llard.knowledge.records import HIGH, LOW, MEDIUM, Relations, TextVectors, step_frame
-from llard.knowledge.steps import complete_ratings, item_names, reason_about
+from llard.knowledge.steps import FEWEST_HIGH, complete_ratings, item_names, reason_about
 from llard.knowledge.vectors import known_rows
 
 SHORTEST_HISTORY_WITH_NOISE = 5
@@ -16,6 +16,7 @@ _EMPTY_SQUARED_LENGTH = 1e-4
 
 
 def relations_by_similarity(dataset: Dataset, vectors: TextVectors, limit: int) -> Relations:
+    """Each user's row in `vectors` must be made from their items."""
     judge = _Judge(dataset, vectors)
     return reason_about("encoder", dataset, complete_ratings(dataset, judge.rate()), limit, judge.pick)
 
@@ -34,7 +35,7 @@ class _Judge:
         """The top third of a history by fit is High, and the bottom third Low."""
         by_user = self.fits.groupby("user")["fit"]
         place, size = by_user.rank(method="first", ascending=False), by_user.transform("size")
-        high = place <= np.maximum(np.ceil(size / 3), 2)
+        high = place <= np.maximum(np.ceil(size / 3), FEWEST_HIGH)
         rating = np.select([high, place > size - size // 3], [HIGH, LOW], MEDIUM)
         codes, hundredths = pd.factorize((self.fits["fit"] * 100).round().astype(int))
         reasons = pd.Series([f"Its fit with the rest of the history is {fit / 100:.2f}." for fit in hundredths])
@@ -59,7 +60,6 @@ class _Judge:
     def _similar_users(self, offered: pd.DataFrame) -> pd.DataFrame:
         known = self.user_known[offered["user"]] & self.user_known[offered["other"]]
         best = _nearest(offered[known], self.users, self.users)
-        best = best[best["user"].isin(self.history["user"])]
         nearest = self._nearest_titles(best, self.history, self.users)
         reasons = [f"The nearest in taste of those who share items, above all for “{title}”." for title in nearest]
         return step_frame("similar_users", best["user"], best["other"], reason=reasons)
@@ -67,7 +67,6 @@ class _Judge:
     def _interests(self, offered: pd.DataFrame) -> pd.DataFrame:
         known = self.user_known[offered["user"]] & self.item_known[offered["item"]]
         best = _nearest(offered[known], self.users, self.items)
-        best = best[best["user"].isin(self.history["user"])]
         nearest = self._nearest_titles(best, self.history, self.items)
         reasons = [f"Users with the same items rate it High, and it is close to “{title}”." for title in nearest]
         return step_frame("interests", best["user"], best["item"], reason=reasons)

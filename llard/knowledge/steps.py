@@ -12,6 +12,7 @@ from llard.knowledge.records import HIGH, MEDIUM, PICKS, RATINGS, Relations, Sou
 # From each step's candidates to its picks, with reasons.
 Pick = Callable[[Mapping[str, pd.DataFrame]], Mapping[str, pd.DataFrame]]
 FEWEST_HIGH = 2
+_START_OF_TEXT = 70
 
 
 def complete_ratings(dataset: Dataset, given: pd.DataFrame) -> pd.DataFrame:
@@ -40,5 +41,7 @@ def reason_about(source: Source, dataset: Dataset, ratings: pd.DataFrame, limit:
 
 
 def item_names(dataset: Dataset) -> pd.Series:
-    """What reasons call the items: their titles, or their ids where they have none."""
-    return dataset.items["title"].where(dataset.items["title"] != "", dataset.items["id"])
+    """What people are shown: an item's title, or else its id and the start of its text."""
+    items = dataset.items
+    start = (": " + items["text"].str[:_START_OF_TEXT] + "…").where(items["text"] != "", "")
+    return items["title"].where(items["title"] != "", items["id"] + start)

@@ -41,9 +41,11 @@ class Question:
     replies: list[Reply] = field(default_factory=list)
     answer: Any = None
     is_open: bool = True
+    key: str = ""  # Of the current attempt, once it has been looked up.
 
     def take(self, reply: Reply, attempts: int) -> None:
         self.replies.append(reply)
+        self.key = ""
         try:
             if reply.ending in _FLAWS:
                 raise BadReply(_FLAWS[reply.ending])
@@ -71,16 +73,15 @@ class Report:
 
 def answer_from_cache(endpoint: Endpoint, cache: Cache, questions: Sequence[Question]) -> dict[str, Question]:
     """Take each question as far as the cache allows. Returns, by key, one question for each request that is lacking."""
-    lacking = {}
+    lacking: dict[str, Question] = {}
     while questions := [question for question in questions if question.is_open]:
-        keys = [_key(endpoint, question) for question in questions]
-        replies = cache.replies(keys)
-        for key, question in zip(keys, questions, strict=True):
-            if key in replies:
-                question.take(replies[key], endpoint.settings.attempts)
-            else:
-                lacking[key] = question
-        questions = [question for key, question in zip(keys, questions, strict=True) if key in replies]
+        for question in questions:
+            question.key = question.key or digest(endpoint.name, endpoint.chat_body(question.prompt, question.flaws))
+        replies = cache.replies([question.key for question in questions])
+        lacking |= {question.key: question for question in questions if question.key not in replies}
+        questions = [question for question in questions if question.key in replies]
+        for question in questions:
+            question.take(replies[question.key], endpoint.settings.attempts)
     return lacking
 
 
@@ -101,10 +102,10 @@ class Asker:
 
                 Batches(self._endpoint, cache, stage).resume(batch)
             if lacking := answer_from_cache(self._endpoint, cache, questions):
-                tally = Tally.of_prompts(self._settings, {key: question.prompt for key, question in lacking.items()})
+                tally = Tally.of_prompts(self._settings, [question.prompt for question in lacking.values()])
                 say(f"{stage}: about to make {tally}.")
-            with metering(stage, cache) as meter:
-                meter.expect(len(lacking), hits=sum(len(question.replies) for question in questions))
+            hits = sum(len(question.replies) for question in questions)
+            with metering(stage, cache, len(lacking), hits) as meter:
                 self._finish_all(stage, questions, partial(self._finish, stage, cache, meter))
             self._report(stage, questions, meter)
         return [question.answer for question in questions]
@@ -120,9 +121,9 @@ class Asker:
         while lacking := answer_from_cache(self._endpoint, cache, questions):
             bodies = {key: self._endpoint.chat_body(asked.prompt, asked.flaws) for key, asked in lacking.items()}
             faults = self._send(stage, cache, meter, bodies)
-            for question in questions if faults else []:
-                if question.is_open and (fault := faults.get(_key(self._endpoint, question))):
-                    question.give_up(fault)
+            for question in questions:
+                if question.key in faults:
+                    question.give_up(faults[question.key])
 
     def _send(self, stage: str, cache: Cache, meter: Meter, bodies: Mapping[str, Body]) -> dict[str, str]:
         # These load the openai package, which a run from the cache does not need.
@@ -148,10 +149,6 @@ class Asker:
         self.reports.append(Report(stage, len(questions), failed, len(replies), usage, meter.calls))
         say(f"{stage}: {len(questions):,} prompts, {failed:,} failed ({failed / len(questions):.1%}); {meter}.")
         _check_failures(stage, questions, self._settings.max_failed)
-
-
-def _key(endpoint: Endpoint, question: Question) -> str:
-    return digest(endpoint.name, endpoint.chat_body(question.prompt, question.flaws))
 
 
 def _check_failures(stage: str, questions: list[Question], allowed: float) -> None:

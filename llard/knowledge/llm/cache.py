@@ -2,19 +2,25 @@
 
 import json
 import sqlite3
-import threading
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from llard.knowledge.database import open_database, rows_with_keys
 from llard.knowledge.llm.replies import Reply
 
+_T = TypeVar("_T")
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS spend (server TEXT PRIMARY KEY, amount REAL NOT NULL);
 CREATE TABLE IF NOT EXISTS batches (server TEXT, stage TEXT, batch TEXT NOT NULL, PRIMARY KEY (server, stage))
+"""
+_HOLD = """
+INSERT INTO spend SELECT :server, :amount WHERE :amount <= :cap
+ON CONFLICT (server) DO UPDATE SET amount = amount + :amount WHERE amount + :amount <= :cap
 """
 
 
@@ -29,66 +35,81 @@ class OpenBatch(NamedTuple):
 
 @contextmanager
 def open_cache(server: str) -> Iterator["Cache"]:
-    with open_database("llm", _SCHEMA) as db:
-        yield Cache(db, server)
+    with open_database("llm", _SCHEMA) as db, ThreadPoolExecutor(1) as keeper:
+        yield Cache(db, keeper, server)
 
 
 class Cache:
     """Threads may share one. Every method has committed by the time that it returns."""
 
-    def __init__(self, db: sqlite3.Connection, server: str) -> None:
-        self._db, self._server = db, server
-        self._lock = threading.Lock()
-        self._uncommitted: deque[tuple[Mapping[str, Reply], float]] = deque()
+    def __init__(self, db: sqlite3.Connection, keeper: Executor, server: str) -> None:
+        self._db, self._keeper, self._server = db, keeper, server
+        self._waiting: deque[tuple[Callable[[], Any], Future]] = deque()
 
     def replies(self, keys: Sequence[str]) -> dict[str, Reply]:
-        with self._lock:
-            rows = rows_with_keys(self._db, "SELECT key, reply FROM replies", keys)
-            return {key: Reply(*json.loads(reply)) for key, reply in rows}
+        rows = self._run(lambda: list(rows_with_keys(self._db, "SELECT key, reply FROM replies", keys)))
+        return {key: Reply(*json.loads(reply)) for key, reply in rows}
 
     def spent(self) -> float:
         """With the worst case of every call that is in flight, or that was when its job was killed."""
-        with self._lock:
-            row = self._db.execute("SELECT amount FROM spend WHERE server = ?", [self._server]).fetchone()
-        return max(row[0], 0.0) if row else 0.0
+        return max(self._value("SELECT amount FROM spend WHERE server = ?") or 0.0, 0.0)
 
     def hold(self, amount: float, cap: float) -> bool:
         """Count `amount` as spent, unless that would pass the cap."""
-        if not amount:
-            return True
-        with self._lock, self._db:
-            return self._hold(amount, cap)
+        return not amount or self._run(partial(self._hold, amount, cap))
 
     def settle(self, replies: Mapping[str, Reply], correction: float) -> None:
-        """Keep replies, and correct what was held for them. Those that arrive during a commit share the next one."""
-        self._uncommitted.append((replies, correction))
-        with self._lock, self._db:
-            while self._uncommitted:
-                self._store(*self._uncommitted.popleft())
+        """Keep replies, and correct what was held for them."""
+        self._run(partial(self._store, replies, correction))
 
     def open_batch(self, stage: str) -> OpenBatch | None:
-        with self._lock:
-            query = "SELECT batch FROM batches WHERE server = ? AND stage = ?"
-            row = self._db.execute(query, [self._server, stage]).fetchone()
-        return OpenBatch(*json.loads(row[0])) if row else None
+        stored = self._value("SELECT batch FROM batches WHERE server = ? AND stage = ?", stage)
+        return OpenBatch(*json.loads(stored)) if stored else None
 
     def record_batch(self, stage: str, batch: OpenBatch, cap: float) -> bool:
         """Remember a batch. If it is new, hold its money too, unless that would pass the cap."""
-        with self._lock, self._db:
+
+        def record() -> bool:
             if batch.id is None and not self._hold(sum(batch.held.values()), cap):
                 return False
             self._db.execute("REPLACE INTO batches VALUES (?, ?, ?)", [self._server, stage, json.dumps(batch)])
-        return True
+            return True
+
+        return self._run(record)
 
     def close_batch(self, stage: str, replies: Mapping[str, Reply], correction: float) -> None:
-        with self._lock, self._db:
+        def close() -> None:
             self._db.execute("DELETE FROM batches WHERE server = ? AND stage = ?", [self._server, stage])
             self._store(replies, correction)
 
+        self._run(close)
+
+    def _value(self, query: str, *more: str) -> Any:
+        rows = self._run(lambda: self._db.execute(query, [self._server, *more]).fetchall())
+        return rows[0][0] if rows else None
+
+    def _run(self, work: Callable[[], _T]) -> _T:
+        """One thread does all the work. What arrives during a commit shares the next, so a slow disk is no brake."""
+        done: Future[_T] = Future()
+        self._waiting.append((work, done))
+        self._keeper.submit(self._commit_waiting)
+        return done.result()
+
+    def _commit_waiting(self) -> None:
+        group = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        try:
+            with self._db:
+                results = [work() for work, _ in group]
+        except Exception as error:
+            for _, done in group:
+                done.set_exception(error)
+        else:
+            for (_, done), result in zip(group, results, strict=True):
+                done.set_result(result)
+
     def _hold(self, amount: float, cap: float) -> bool:
-        self._db.execute("INSERT OR IGNORE INTO spend VALUES (?, 0)", [self._server])
-        update = "UPDATE spend SET amount = amount + :amount WHERE server = :server AND amount + :amount <= :cap"
-        return bool(self._db.execute(update, {"amount": amount, "server": self._server, "cap": cap}).rowcount)
+        values = {"amount": amount, "server": self._server, "cap": cap}
+        return not amount or bool(self._db.execute(_HOLD, values).rowcount)
 
     def _store(self, replies: Mapping[str, Reply], correction: float) -> None:
         rows = [(key, json.dumps(reply)) for key, reply in replies.items()]

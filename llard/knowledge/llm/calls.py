@@ -33,32 +33,33 @@ class Calls:
         self._receive, self._on_end = receive, on_end
         self._cap = spending_cap(endpoint)
         self._stopping = threading.Event()
-        self._changed = threading.Condition()  # Guards the three counts below.
+        self._changed = threading.Condition()  # Guards all that follows.
         self._in_flight = self._answered = self._faults_in_a_row = 0
+        self._waiting: list[tuple[str, Body]] = []
         self._faults: dict[str, str] = {}
 
     def send(self, bodies: Mapping[str, Body]) -> dict[str, str]:
         """Returns why, for each key that got no reply. On an error or Ctrl-C, calls in flight are finished and kept."""
-        waiting = list(bodies.items())[::-1]
-        threads = min(self._endpoint.concurrency, len(waiting))
+        self._waiting = list(bodies.items())[::-1]
+        threads = min(self._endpoint.concurrency, len(bodies))
         with self._endpoint.connect() as client, ThreadPoolExecutor(threads) as pool:
             try:
-                for worker in [pool.submit(self._work, client, waiting) for _ in range(threads)]:
+                for worker in [pool.submit(self._work, client) for _ in range(threads)]:
                     worker.result()
             finally:
-                self._stopping.set()
+                self._stop()
         return self._faults
 
-    def _work(self, client: openai.OpenAI, waiting: list[tuple[str, Body]]) -> None:
+    def _work(self, client: openai.OpenAI) -> None:
         try:
             while not self._stopping.is_set():
                 with self._changed:
-                    if not waiting:
+                    if not self._waiting:
                         return
-                    key, body = waiting.pop()
+                    key, body = self._waiting.pop()
                 self._call_with_retries(client, key, body)
         except BaseException:
-            self._stopping.set()
+            self._stop()
             raise
 
     def _call_with_retries(self, client: openai.OpenAI, key: str, body: Body) -> None:
@@ -95,7 +96,8 @@ class Calls:
             usage = fault.usage
             return fault, asked_wait
         finally:
-            self._settle(replies, self._prices.correction(held, usage))
+            self._cache.settle(replies, self._prices.correction(held, usage))
+            self._count_in_flight(-1)
         with self._changed:
             self._answered, self._faults_in_a_row = self._answered + 1, 0
             self._on_end()
@@ -115,6 +117,10 @@ class Calls:
 
     def _hold(self, amount: float) -> bool:
         """Near the cap, wait for the calls in flight: they mostly cost less than was held. False if stopping."""
+        self._count_in_flight(+1)
+        if self._cache.hold(amount, self._cap):
+            return True
+        self._count_in_flight(-1)
         with self._changed:
             while not self._stopping.is_set():
                 if self._cache.hold(amount, self._cap):
@@ -125,22 +131,25 @@ class Calls:
                 self._changed.wait()
         return False
 
-    def _settle(self, replies: Mapping[str, Reply], correction: float) -> None:
-        try:
-            self._cache.settle(replies, correction)
-        finally:
-            with self._changed:
-                self._in_flight -= 1
-                self._changed.notify_all()
+    def _count_in_flight(self, change: int) -> None:
+        with self._changed:
+            self._in_flight += change
+            self._changed.notify_all()
+
+    def _stop(self) -> None:
+        self._stopping.set()
+        with self._changed:
+            self._changed.notify_all()
 
     def _give_up(self, key: str, fault: Fault) -> None:
         """One request that always fails must not end the run, but a server that is down must."""
         with self._changed:
             self._faults[key] = str(fault)
-            self._faults_in_a_row += 1
+            self._faults_in_a_row += fault.kind == "passing"
             self._on_end()
-            is_down = isinstance(fault, _Unreachable) or self._faults_in_a_row >= _FAULTS_IN_A_ROW_TO_STOP
-        if is_down or fault.kind == "busy":
+            # Requests that always fail are the last to end, so a run of them at the very end means nothing.
+            is_down = self._faults_in_a_row >= _FAULTS_IN_A_ROW_TO_STOP and bool(self._waiting)
+        if is_down or isinstance(fault, _Unreachable) or fault.kind == "busy":
             raise LlardError(f"{self._endpoint.url} keeps failing ({fault}). Every reply so far is cached.") from None
 
 

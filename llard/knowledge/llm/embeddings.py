@@ -48,8 +48,7 @@ def _fetch(endpoint: Endpoint, texts: list[str], keep: Keep) -> None:
 
     request = {"model": settings.embedding_model, "encoding_format": "float"}
     bodies = {str(number): request | {"input": group} for number, group in enumerate(groups)}
-    with open_cache(endpoint.name) as cache, metering("vectors", cache) as meter:
-        meter.expect(len(bodies), hits=0)
+    with open_cache(endpoint.name) as cache, metering("vectors", cache, len(bodies), hits=0) as meter:
         calls = Calls(endpoint, cache, "/embeddings", embedding_prices(settings), receive, meter.count_call)
         faults = calls.send(bodies)
         say(f"vectors: {meter}.")

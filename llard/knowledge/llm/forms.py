@@ -22,7 +22,7 @@ class BadReply(Exception):
     """The message is sent back with the next attempt, so it never quotes the reply."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Form:
     schema: Schema
     reply_tokens: int
@@ -145,7 +145,7 @@ def _reason(entry: dict[str, Any]) -> str:
 
 
 def _text(value: Any, length: int) -> str:
-    """Small models copy the "..." of the example, which is no text."""
+    """Small models reply with placeholders such as "...", which are no text."""
     return one_line(value[:length]) if isinstance(value, str) and any(map(str.isalnum, value[:length])) else ""
 
 

@@ -44,7 +44,7 @@ def estimate(dataset: Dataset, settings: KnowledgeSettings) -> dict[str, Tally]:
         questions = [Question(prompt) for prompt in prompts]
         with open_cache(endpoint.name) as cache:
             lacking = answer_from_cache(endpoint, cache, questions)
-        tallies[stage] = Tally.of_prompts(settings.llm, {key: question.prompt for key, question in lacking.items()})
+        tallies[stage] = Tally.of_prompts(settings.llm, [question.prompt for question in lacking.values()])
         return [_invented_answer(question.prompt) if question.is_open else question.answer for question in questions]
 
     users, items, _ = _ask_all(dataset, settings, rehearse)

@@ -1,10 +1,11 @@
 """Calls that have not been made yet, counted and priced."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
+from functools import cache
 from typing import Self
 
-from llard.knowledge.llm.forms import invent_reply
+from llard.knowledge.llm.forms import Form, invent_reply
 from llard.knowledge.llm.money import chat_prices, embedding_prices
 from llard.knowledge.llm.prompts import Prompt, estimated_tokens
 from llard.knowledge.settings import LLMSettings
@@ -20,11 +21,9 @@ class Tally:
     cost: float = 0.0
 
     @classmethod
-    def of_prompts(cls, settings: LLMSettings, prompts: Mapping[str, Prompt]) -> Self:
-        sent = sum(estimated_tokens(prompt.instructions + prompt.data) for prompt in prompts.values())
-        forms = {id(prompt.form): prompt.form for prompt in prompts.values()}
-        typical = {name: estimated_tokens(invent_reply(form.schema, "")) for name, form in forms.items()}
-        received = sum(typical[id(prompt.form)] + settings.thinking_tokens for prompt in prompts.values())
+    def of_prompts(cls, settings: LLMSettings, prompts: Sequence[Prompt]) -> Self:
+        sent = sum(estimated_tokens(prompt.instructions + prompt.data) for prompt in prompts)
+        received = sum(_typical_reply_tokens(prompt.form) + settings.thinking_tokens for prompt in prompts)
         return cls(len(prompts), sent, received, chat_prices(settings).of((sent, received)))
 
     @classmethod
@@ -40,3 +39,8 @@ class Tally:
         cost = f"costing about {self.cost:.4g}" if self.cost else "with no price on them"
         tokens = f"about {self.prompt_tokens:,} prompt and {self.reply_tokens:,} reply tokens"
         return f"{self.calls:,} calls, {tokens}, {cost}"
+
+
+@cache
+def _typical_reply_tokens(form: Form) -> int:
+    return estimated_tokens(invent_reply(form.schema, ""))

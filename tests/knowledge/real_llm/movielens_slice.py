@@ -10,7 +10,7 @@ from llard.knowledge.llm import llm_knowledge
 from llard.knowledge.llm.asking import Asker
 from llard.models import Run
 
-USERS, FILMS, HISTORY = 50, 30, range(7, 11)
+USERS, FILMS, HISTORY = 50, 30, range(6, 10)
 
 
 def dense_slice():
@@ -26,7 +26,7 @@ def main(base_url):
     dataset, test_pairs = dense_slice()
     llm = {"model": "SmolLM2-360M-Instruct-q8_0", "provider": "llama.cpp", "base_url": base_url, "domain": "films"}
     llm |= {"server_name": "llama.cpp", "picks": 1, "timeout_seconds": 1800}
-    settings = KnowledgeSettings.parse({"preference": "llm", "relation": "llm", "candidates": 5, "llm": llm})
+    settings = KnowledgeSettings.parse({"preference": "llm", "relation": "llm", "candidates": 4, "llm": llm})
     ask = Asker(settings.llm)
     knowledge = llm_knowledge(dataset, settings, ask)
     users, items = dataset.shape
