@@ -1,7 +1,9 @@
 """Lists as CSV on standard output, and vectors as Parquet."""
 
+import csv
 import sys
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +34,10 @@ def print_lists(tables: Iterable[pd.DataFrame], titled: str, titles: pd.Series |
     for number, table in enumerate(tables):
         if titles is not None:
             table["title"] = table[titled].map(titles)
-        table.to_csv(sys.stdout, index=False, header=number == 0, lineterminator="\n")
+        as_csv = partial(table.to_csv, index=False, header=number == 0, lineterminator="\n")
+        text = as_csv()
+        # With these line ends the csv module leaves a carriage return unquoted, and it would split its row.
+        sys.stdout.write(as_csv(quoting=csv.QUOTE_NONNUMERIC) if "\r" in text else text)
 
 
 def as_inert_text(texts: pd.Series) -> pd.Series:

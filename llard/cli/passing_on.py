@@ -18,7 +18,7 @@ def bench(context: typer.Context) -> None:
     """Measure speed on this machine: llard bench [SUITE...] [--json]."""
     from llard import benchmarks
 
-    raise typer.Exit(benchmarks.main(context.args) or 0)
+    raise typer.Exit(benchmarks.main(context.args))
 
 
 def run(context: typer.Context) -> None:

@@ -101,7 +101,7 @@ class Recommender:
         return self._table(("user", "item"), state.users.texts[rows], state.lists.for_users(rows, k, allowed))
 
     def similar_items(self, items: Any = None, k: int = 10, *, exclude: Any = None, only: Any = None) -> pd.DataFrame:
-        """The k items nearest to each, by default to all, as columns item, rank, similar and score (a cosine)."""
+        """The k items nearest to each, by default to all, as columns item, rank, similar and score."""
         state = self._state
         rows = np.arange(len(state.items.texts)) if items is None else state.items.find(items)
         lists = state.lists.similar_to(rows, self._length(k), self._allowed(exclude, only))
@@ -136,10 +136,10 @@ class Recommender:
 
     def user_vectors(self) -> pd.DataFrame:
         """One row for each user id. Its dot product with an item's vector is that item's score."""
-        return pd.DataFrame(self._state.fitted.model.ranker.user_vectors, self.users, copy=True)
+        return self._vectors(self._state.fitted.model.ranker.user_vectors, self.users)
 
     def item_vectors(self) -> pd.DataFrame:
-        return pd.DataFrame(self._state.fitted.model.ranker.item_vectors, self.items, copy=True)
+        return self._vectors(self._state.fitted.model.ranker.item_vectors, self.items)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder. A model that is there is replaced, and any other folder with files is refused."""
@@ -162,6 +162,11 @@ class Recommender:
         if self._fitted_state is None:
             raise LlardError("This Recommender has no model yet. Call fit, or Recommender.load.")
         return self._fitted_state
+
+    def _vectors(self, vectors: np.ndarray, ids: pd.Index) -> pd.DataFrame:
+        if not vectors.any():
+            raise LlardError(f"The method {self._state.fitted.model.run.method} learns no vectors.")
+        return pd.DataFrame(vectors, ids, copy=True)
 
     def _length(self, k: int) -> int:
         if not isinstance(k, Integral) or k < 1:

@@ -15,15 +15,16 @@ from llard.evaluation import fit_with_validation
 from llard.evaluation.validation import STOPPING_CUTOFF
 from llard.knowledge import Knowledge, KnowledgeSettings, build_knowledge, build_relations, build_vectors
 from llard.knowledge.published import has_vectors
-from llard.models import METHODS
+from llard.models import METHODS, MethodSettings
 from llard.progress import say
 from llard.recommender.fitted import Fitted
 from llard.recommender.options import Options
 from llard.training import TrainedModel, choose_device, train
+from llard.training.loop import LEAST_PATIENCE_STEPS
 
 # With fewer held-out pairs Recall@20 is chance, and with fewer items it is near 1 from the start.
 _LEAST_HELD_OUT, _LEAST_ITEMS = 50, 2 * STOPPING_CUTOFF
-_SMALL_LOG_STEPS, _SMALL_LOG_LEAST_EPOCHS = 300, 10
+_SMALL_LOG_LEAST_EPOCHS = 10
 
 
 class Fitting:
@@ -45,7 +46,7 @@ class Fitting:
             dataset = build_dataset(pairs, known, **catalogues)
             knowledge = self._build(dataset)
             model = self._stop_on_validation(dataset, knowledge)
-        elif self.options.fit.epochs is not None:
+        elif self.options.fit.epochs is not None or not isinstance(self.run.settings, MethodSettings):
             dataset = build_dataset(pairs, **catalogues)
             knowledge = self._build(dataset)
             model = self._train(dataset, knowledge, self.options.fit.epochs)
@@ -75,7 +76,7 @@ class Fitting:
         whole = split.merged()
         if len(split.valid) < _LEAST_HELD_OUT or len(split.items) < _LEAST_ITEMS:
             steps = -(-len(whole.train) // self.run.settings.batch_size)
-            epochs = min(max(_SMALL_LOG_STEPS // steps, _SMALL_LOG_LEAST_EPOCHS), self.run.settings.max_epochs)
+            epochs = min(max(LEAST_PATIENCE_STEPS // steps, _SMALL_LOG_LEAST_EPOCHS), self.run.settings.max_epochs)
             say("The log is too small to choose the number of epochs on.")
             knowledge = self._build(whole)
             return self._train(whole, knowledge, epochs), whole, knowledge
@@ -96,8 +97,9 @@ class Fitting:
         return knowledge
 
     def _stop_on_validation(self, dataset: Dataset, knowledge: Knowledge) -> TrainedModel:
-        limit = self.options.fit.epochs or self.run.settings.max_epochs
-        run = replace(self.run, settings=replace(self.run.settings, max_epochs=limit))
+        run = self.run
+        if self.options.fit.epochs and isinstance(run.settings, MethodSettings):
+            run = replace(run, settings=replace(run.settings, max_epochs=self.options.fit.epochs))
         model = fit_with_validation(
             run, dataset, knowledge, device=self.device, checkpoint=self._checkpoint("validated")
         )
@@ -105,8 +107,9 @@ class Fitting:
         say(f"The best validation Recall@{STOPPING_CUTOFF} was {recall:.4f}, at epoch {model.epochs}.")
         return model
 
-    def _train(self, dataset: Dataset, knowledge: Knowledge, epochs: int) -> TrainedModel:
-        say(f"Training on all {len(dataset.train):,} interactions, until epoch {epochs}.")
+    def _train(self, dataset: Dataset, knowledge: Knowledge, epochs: int | None) -> TrainedModel:
+        """A closed form has no epochs."""
+        say(f"Training on all {len(dataset.train):,} interactions.")
         return train(
             self.run, dataset, knowledge, epochs=epochs, device=self.device, checkpoint=self._checkpoint("final")
         )

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array, eye_array
 
 from llard.data.dataset import pair_matrix
+from llard.errors import LlardError
 from llard.evaluation.metrics import find_hits
 from llard.models import Ranker
 from llard.recommender.fitted import Fitted
@@ -37,9 +38,13 @@ class ListMaker:
         return items, scores
 
     def similar_to(self, items: np.ndarray, k: int, allowed: np.ndarray | None) -> Lists:
-        """By the cosine of the items' vectors."""
+        """By the cosine of the items' vectors, or for a method that learns none, by its item-to-item weights."""
         themselves = eye_array(self.seen.shape[1], dtype=np.float32, format="csr")
-        return self._cosines.top_k(items, themselves, k, allowed)
+        if self.ranker.item_vectors.shape[1] > 1:
+            return self._cosines.top_k(items, themselves, k, allowed)
+        if self.ranker.neighbours is None:
+            raise LlardError("This model ranks all items in one order, so it knows no similar ones.")
+        return self.ranker.top_k_for_histories(themselves[items], k, allowed)
 
     @cached_property
     def _popular(self) -> Ranker:

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from llard.data.filtering import merge_repeats
+from llard.data.filtering import merge_repeats, pair_codes
 from llard.data.reading import columns
 from llard.data.reading.limits import MAX_ID_LENGTH
 from llard.data.reading.prose import plain_texts
@@ -51,11 +51,11 @@ class Log:
         return merge_repeats(self.rows)
 
     def summary(self) -> dict[str, Any]:
-        repeats = len(self.rows) - len(self.pairs)
+        repeats = int((np.diff(np.sort(pair_codes(self.rows))) == 0).sum())  # Far quicker than merging them.
         return {
-            "users": self.pairs["user"].nunique(),
-            "items": self.pairs["item"].nunique(),
-            "interactions": len(self.pairs),
+            "users": self.rows["user"].nunique(),
+            "items": self.rows["item"].nunique(),
+            "interactions": len(self.rows) - repeats,
             "rows": len(self.rows) + sum(self.dropped.values()),
             "dropped": self.dropped | ({"repeat of a pair": repeats} if repeats else {}),
             "min_rating": self.min_rating,
@@ -100,9 +100,10 @@ def read_log(source: TableSource, settings: ReadingSettings | None = None, *, he
             reasons |= {"no rating": np.isnan(ratings), f"rating below {threshold:g}": ratings < threshold}
             disliked = rows[(ratings < threshold) & (ratings != 0)]
     if "time" in read:
-        rows["time"] = parse_times(read["time"], settings.day_first)
+        rows["time"] = parse_times(read.pop("time"), settings.day_first)
     if "review" in read:
         rows["review"] = read["review"].values.to_pandas()
+    pa.default_memory_pool().release_unused()  # The text that was read is most of the peak, and NumPy cannot reuse it.
     kept, dropped = _drop(table, reasons)
     if not kept.any():
         why = "; ".join(f"{count:,} with {reason}" for reason, count in dropped.items())
@@ -170,13 +171,12 @@ def _read_columns(table: Table, names: dict[str, str], text_length: int) -> dict
 
 def _as_ids(column: Column) -> pd.Categorical:
     """Categories keep ten million rows small. An empty id becomes a missing value."""
-    distinct = column.values.cast(pa.large_string()).unique()
-    lengths = pc.utf8_length(distinct)
-    for text in distinct.filter(pc.greater(lengths, MAX_ID_LENGTH))[:1].to_pylist():
-        raise column.error(text, f"is over {MAX_ID_LENGTH:,} characters, which is the limit for an id.")
-    distinct = distinct.filter(pc.greater(lengths, 0))
-    codes = pc.index_in(column.values, distinct).fill_null(-1).to_numpy()
-    return pd.Categorical.from_codes(codes, pd.Index(distinct.to_pandas()))
+    coded = column.values.cast(pa.large_string()).dictionary_encode().combine_chunks()
+    too_long = coded.dictionary.filter(pc.greater(pc.utf8_length(coded.dictionary), MAX_ID_LENGTH))
+    if len(too_long):
+        raise column.error(too_long[0].as_py(), f"is over {MAX_ID_LENGTH:,} characters, which is the limit for an id.")
+    ids = pd.Categorical.from_codes(coded.indices.to_numpy(), pd.Index(coded.dictionary.to_pandas()))
+    return ids.remove_categories("") if pc.index(coded.dictionary, "").as_py() >= 0 else ids
 
 
 def _blanked(read: dict[str, Column], rows: np.ndarray) -> dict[str, Column]:

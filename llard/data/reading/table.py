@@ -1,5 +1,6 @@
 """What every file format is turned into: named columns of text, read a batch at a time."""
 
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -88,7 +89,7 @@ def in_batches(rows: Iterable[T]) -> Iterator[list[T]]:
 
 def text_array(values: Iterable[Any]) -> pa.Array:
     """Python values as text. A list or a mapping, such as Amazon's categories, becomes a list in words."""
-    texts = [value if type(value) is str else as_text(value) for value in values]
+    texts = list(map(as_text, values))
     try:
         return pa.array(texts, pa.string())
     except UnicodeEncodeError:  # JSON and Python 2 write an emoji as two escapes, and cut texts can lack the second.
@@ -96,14 +97,19 @@ def text_array(values: Iterable[Any]) -> pa.Array:
 
 
 def as_text(value: Any) -> str:
-    if isinstance(value, float):
-        return "" if value != value else str(value).removesuffix(".0")
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
+    """A missing value is "", and a whole number has no decimal point."""
+    return value if type(value) is str else ", ".join(dict.fromkeys(filter(None, _parts(value))))
+
+
+def _parts(value: Any) -> Iterator[str]:
     if isinstance(value, dict):
-        value = [f"{key}: {as_text(member)}" for key, member in value.items()]
-    if hasattr(value, "__array__") and value.ndim:
-        value = list(value)
-    if isinstance(value, list | tuple):
-        return ", ".join(dict.fromkeys(filter(None, map(as_text, value))))
-    return "" if value is None else str(value)
+        yield from (f"{key}: {as_text(member)}" for key, member in value.items())
+    elif isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
+        for member in value:
+            yield from _parts(member)
+    elif isinstance(value, bytes):
+        yield value.decode(errors="backslashreplace")
+    elif isinstance(value, float):
+        yield "" if math.isnan(value) else str(value).removesuffix(".0")
+    elif value is not None:
+        yield str(value)

@@ -17,16 +17,24 @@ _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 
 def parse_times(column: Column, day_first: bool | None) -> np.ndarray:
     """NaN where a row has none."""
-    missing = pc.is_in(pc.ascii_lower(column.values), pa.array(MISSING))
-    texts = pc.if_else(missing, None, column.values) if pc.any(missing).as_py() else column.values
+    if (seconds := _as_numbers_or_iso(column.values)) is not None:
+        return seconds
+    texts = pc.if_else(pc.is_in(pc.ascii_lower(column.values), pa.array(MISSING)), None, column.values)
+    if (seconds := _as_numbers_or_iso(pc.replace_substring(texts, ",", "."))) is not None:
+        return seconds
+    distinct = texts.unique().drop_null()
+    seconds = _parse_dates(distinct.to_pandas(), column, day_first)
+    return pc.take(seconds, pc.index_in(texts, distinct)).to_numpy()
+
+
+def _as_numbers_or_iso(texts: pa.ChunkedArray) -> np.ndarray | None:
+    """The spellings that Arrow reads by itself, at tens of millions a second."""
     with suppress(pa.ArrowInvalid):
-        return _as_seconds(pc.replace_substring(texts, ",", ".").cast(pa.float64()).to_numpy())
+        return _as_seconds(texts.cast(pa.float64()).to_numpy())
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
             return texts.cast(pa.timestamp("us", zone)).cast(pa.int64()).to_numpy() / 1e6
-    distinct = texts.unique().drop_null()
-    seconds = pa.array(_parse_dates(distinct.to_pandas(), column, day_first))
-    return pc.take(seconds, pc.index_in(texts, distinct)).to_numpy()
+    return None
 
 
 def _as_seconds(numbers: np.ndarray) -> np.ndarray:

@@ -1,0 +1,123 @@
+"""What a log's columns mean, and which rows count."""
+
+import pandas as pd
+import pytest
+
+from llard.data.reading import ReadingSettings, read_inputs, read_log
+from llard.data.splits import split
+from llard.errors import LlardError
+
+
+def log_of(settings=None, **columns):
+    count = len(next(iter(columns.values())))
+    frame = pd.DataFrame({"user": "u", "item": list("abcdefgh"[:count])} | columns)
+    return read_log(frame, ReadingSettings(**settings or {}))
+
+
+def test_rows_without_an_id_are_counted_and_located(tmp_path):
+    path = tmp_path / "log.csv"
+    path.write_bytes(b"user,item,rating\r\nann,a ,4 \r\n\r\nbob,,5\r\nbob,a,n/a\r\nTotal,,nine\r\n\r\n")
+    log = read_log(path)
+    assert log.pairs.to_numpy().tolist() == [["ann", "a"]]
+    assert log.dropped == {f"no item id (first at {path}, line 4)": 2, f"no rating (first at {path}, line 5)": 1}
+    assert log.summary()["rows"] == 4
+
+
+def test_a_repeated_pair_is_one_edge_in_one_part():
+    log = log_of(item=list("aabacd"), time=[3, 1, 4, 2, 5, 6])
+    assert log.summary()["dropped"] == {"repeat of a pair": 2}
+    assert "Dropped 2: repeat of a pair" in log.describe()
+    assert log.pairs["time"].tolist() == [1, 4, 5, 6]
+    for strategy in ("random", "time", "leave-last-out"):
+        dataset, test = split(log.rows, strategy)
+        assert len(dataset.train) + len(dataset.valid) + len(test) == 4
+
+
+@pytest.mark.parametrize("name", ["rating", "clicked", "any name"])
+def test_a_full_table_of_zeros_and_ones_needs_a_threshold(name):
+    cells = [(f"u{user}", f"i{item}", int(user == item)) for user in range(4) for item in range(5)]
+    frame = pd.DataFrame(cells, columns=["user", "item", name])
+    with pytest.raises(LlardError, match="--min-rating 1"):
+        read_log(frame)
+    log = read_log(frame, ReadingSettings(min_rating=1))
+    assert log.pairs.to_numpy().tolist() == [[f"u{n}", f"i{n}"] for n in range(4)]
+    assert log.disliked.empty
+
+
+@pytest.mark.parametrize(
+    ("columns", "settings", "liked"),
+    [
+        ({"rating": [0.5, 2.5, 3, 5]}, {}, "cd"),
+        ({"Stars": ["2,5", "3,0"]}, {}, "b"),
+        ({"rating": [1, 1]}, {}, "ab"),
+        ({"rating": [None, None]}, {}, "ab"),
+        ({"rating": [2, 7, 10]}, {"min_rating": 7}, "bc"),
+        ({"rating": [2, 7, 10]}, {"rating_column": "none"}, "abc"),
+        ({"liked": [True, False]}, {"min_rating": 1}, "a"),
+        ({"plays": [1, 30]}, {}, "ab"),
+        ({"plays": [1, 30], "device": ["x", "y"]}, {"min_rating": 2, "rating_column": "Plays"}, "b"),
+    ],
+)
+def test_which_ratings_count(columns, settings, liked):
+    assert "".join(log_of(settings, **columns).pairs["item"]) == liked
+
+
+@pytest.mark.parametrize(
+    ("columns", "settings", "message"),
+    [
+        ({"rating": [2, 7, 10]}, {}, "from 2 to 10.*--min-rating"),
+        ({"score": [1, 4, 5]}, {}, "--min-rating"),
+        ({"rating": [-1, 1]}, {}, "--min-rating"),
+        ({"rating": ["4", "good"]}, {}, "row 2: 'good' in column 'rating' is not a number"),
+        ({"rating": ["4", "1,234"]}, {}, "row 2.*thousands separator"),
+        ({"rating": [1, 2]}, {"min_rating": 4}, "no row left to use: 2 with rating below 4"),
+        ({"time": [1, 2]}, {"min_rating": 4}, "rating_column"),
+        ({"time": [1, 2]}, {"user_column": "who"}, "no column 'who'"),
+        ({"time": ["01/02/2024", "03/02/2024"]}, {}, "row 1.*day_first"),
+        ({"time": ["13/02/2024", "02/13/2024"]}, {}, "row 2.*does not start with the day"),
+        ({"time": ["2024-01-02", "soon"]}, {}, "row 2: 'soon'"),
+    ],
+)
+def test_what_is_unclear_is_refused(columns, settings, message):
+    with pytest.raises(LlardError, match=message):
+        log_of(settings, **columns)
+
+
+DAYS = pd.to_datetime(["2024-02-01", "2024-03-25"])
+SECONDS = [1706745600, 1711324800]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        SECONDS,
+        [seconds * 1000 for seconds in SECONDS],
+        DAYS,
+        DAYS.tz_localize("UTC").tz_convert("Asia/Tokyo"),
+        ["2024-02-01T01:00:00+01:00", "2024-03-25 00:00"],
+        ["1 February 2024", "Mar 25, 2024"],
+        *(
+            DAYS.strftime(layout)
+            for layout in ("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%d %b %Y", "%m %d, %Y")
+        ),
+    ],
+)
+def test_spellings_of_time(times):
+    assert log_of(time=times).pairs["time"].tolist() == SECONDS
+
+
+def test_the_order_of_day_and_month_can_be_given():
+    assert log_of({"day_first": True}, time=["01/02/2024"]).pairs["time"].item() == SECONDS[0]
+    assert log_of({"day_first": False}, time=["02/01/2024"]).pairs["time"].item() == SECONDS[0]
+
+
+def test_a_row_without_a_time_stays():
+    assert log_of(time=["2024-02-01", ""]).pairs["time"].isna().tolist() == [False, True]
+
+
+def test_a_held_out_log_is_held_to_the_same_threshold():
+    train = pd.DataFrame({"who": "u", "item": ["a", "b"], "plays": [1, 9]})
+    valid = pd.DataFrame({"who": "u", "item": ["c", "d"], "plays": [2, 8]})
+    plain = pd.DataFrame({"user": "u", "item": ["e"]})
+    inputs = read_inputs(train, ReadingSettings(user_column="who", min_rating=5), valid=valid, test=plain)
+    assert [log.pairs["item"].item() for log in (inputs.log, inputs.valid, inputs.test)] == ["b", "d", "e"]

@@ -1,0 +1,98 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from llard import LlardError, Recommender
+from llard.data.published import MATRICES
+from llard.knowledge.published import VECTOR_FILES
+from llard.models import METHODS
+from llard.recommender.fitting import fit
+from llard.recommender.options import Options, declared, settings_classes
+from tests.planted import planted_dataset
+from tests.shop import QUICK, shop
+
+LOG, ITEMS, TEST = shop()
+
+
+def fitted(log=LOG, valid=None, items=None, **settings):
+    return fit(Options.parse(QUICK | settings), log, valid, items, None, None)
+
+
+def test_epochs_alone_trains_exactly_that_long_on_every_row():
+    lonely = pd.concat([LOG, pd.DataFrame({"user": ["lonely"], "item": ["rare"]})])
+    result = fitted(lonely, epochs=3)
+    assert (len(result.model.history), len(result.dataset.train), result.dataset.shape) == (3, len(lonely), (121, 81))
+
+
+def test_with_a_validation_log_only_the_log_is_learned():
+    valid = pd.concat([TEST, pd.DataFrame({"user": ["u0"], "item": ["only here"]})])
+    result = fitted(valid=valid, epochs=4)
+    assert ["validation" in epoch for epoch in result.model.history] == [True] * 4
+    assert (len(result.dataset.train), len(result.dataset.valid), result.dataset.shape) == (1200, 240, (120, 80))
+
+
+def test_by_default_the_epochs_are_chosen_and_then_every_row_is_learned(encoded, capsys):
+    result = fitted(items=ITEMS, patience=5)
+    assert f"at epoch {len(result.model.history)}." in capsys.readouterr().err
+    assert len(result.dataset.train) == len(result.knowledge.relations.ratings) == len(LOG)
+    assert result.model.sources == ("encoder", "encoder")
+
+
+def test_a_log_too_small_to_validate_on_still_trains():
+    log = pd.DataFrame({"user": list("uvw"), "item": list("abc")})
+    assert fitted(log, max_epochs=12).model.epochs == 12
+
+
+def test_only_what_shapes_a_prompt_makes_llm_calls(llm, encoded):
+    log = LOG[LOG["user"].isin([f"u{user}" for user in range(6)])].assign(review="It was fine.")
+    settings = {"knowledge": "llm", "llm_model": "fake", "llm.base_url": llm.url, "epochs": 1}
+
+    def calls(log, **changes):
+        before = len(llm.requests)
+        Recommender(**settings | changes).fit(log, items=ITEMS)
+        return len(llm.requests) - before
+
+    first = calls(log)
+    assert "It was fine." in llm.prompts("user_profile")[0]
+    assert calls(log, learning_rate=0.1) == calls(log, method="normal", llm_model="unused") == 0
+    assert 0 < calls(log.assign(review=["Dull.", *log["review"][1:]])) < first
+    assert calls(log, llm_model="another") == first
+
+
+def test_an_rlmrec_folder_brings_its_split_and_vectors(tmp_path):
+    dataset, _ = planted_dataset()
+    vectors = [np.eye(4)[np.arange(count) % 4] for count in dataset.shape]
+    matrices = [dataset.train_matrix, dataset.valid_matrix, dataset.valid_matrix]
+    for name, content in zip(MATRICES + VECTOR_FILES, matrices + vectors, strict=True):
+        (tmp_path / name).write_bytes(pickle.dumps(content))
+    result = fitted(tmp_path, epochs=2)
+    assert (result.model.sources, len(result.dataset.train)) == (("published", "none"), len(dataset.train))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_no_two_settings_share_a_key(method):
+    keys = [key.replace(".", "_") for kind in settings_classes(method).values() for key, _ in declared(kind)]
+    assert len(set(keys)) == len(keys)
+
+
+def test_each_setting_reaches_its_own_class():
+    options = Options.parse({"dim": "8", "min_rating": "4", "knowledge": "none", "relation": "encoder", "llm.picks": 2})
+    assert (options.run.settings.dim, options.reading.min_rating, options.knowledge.llm.picks) == (8, 4, 2)
+    assert (options.knowledge.preference, options.knowledge.relation) == ("none", "encoder")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"lerning_rate": 1}, "Did you mean 'learning_rate'"),
+        ({"method": "lard"}, "Did you mean 'llard'"),
+        ({"epochs": 0}, "epochs: must be at least 1"),
+        ({"knowledge": "llm"}, "llm.model: is required"),
+        ({"encoding": "klingon"}, "not a text encoding"),
+    ],
+)
+def test_a_bad_setting_is_refused_at_once(settings, message):
+    with pytest.raises(LlardError, match=message):
+        Recommender(**settings)

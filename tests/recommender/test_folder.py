@@ -1,0 +1,73 @@
+import json
+
+import pandas as pd
+import pytest
+
+from llard import LlardError, Recommender
+from llard.data.dataset import Dataset
+from tests.shop import shop
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_saved_model_keeps_its_titles_and_knowledge(encoded, tmp_path):
+    log, items, _ = shop()
+    fitted = Recommender(epochs=1).fit(log, items=items)
+    fitted.save(tmp_path / "new" / "model")
+    loaded = Recommender.load(tmp_path / "new" / "model")
+    pd.testing.assert_frame_equal(loaded.recommend(), fitted.recommend())
+    assert loaded.explain("u0") == fitted.explain("u0")
+    assert "sailing boats" in loaded.explain("u0")
+    assert {path.suffix for path in contents(tmp_path)} == {".json", ".parquet", ".safetensors"}
+
+
+def test_any_truncated_file_gives_a_clear_error(model, tmp_path):
+    model.save(tmp_path)
+    for path, whole in contents(tmp_path).items():
+        path.write_bytes(whole[: len(whole) // 2])
+        with pytest.raises(LlardError, match=f"{path.name} is damaged"):
+            Recommender.load(tmp_path)
+        path.write_bytes(whole)
+
+
+def test_a_newer_format_is_refused(model, tmp_path):
+    model.save(tmp_path)
+    index = tmp_path / "model.json"
+    index.write_text(json.dumps(json.loads(index.read_text()) | {"version": 99}))
+    with pytest.raises(LlardError, match="newer llard"):
+        Recommender.load(tmp_path)
+
+
+def test_saving_again_replaces_the_model_and_nothing_else(model, tmp_path):
+    Recommender("popular").fit(shop()[0]).save(tmp_path)
+    (tmp_path / "notes.txt").write_text("mine")
+    model.save(tmp_path)
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+    assert len(list(tmp_path.iterdir())) == 3
+    pd.testing.assert_frame_equal(Recommender.load(tmp_path).recommend(), model.recommend())
+
+
+@pytest.mark.parametrize("name", ["thesis.tex", "model.json"])
+@pytest.mark.parametrize("target", [".", "{name}", "{name}/model"])
+def test_what_is_not_a_model_is_never_written_over(model, tmp_path, name, target):
+    (tmp_path / name).write_text('{"mine": true}')
+    before = contents(tmp_path)
+    with pytest.raises(LlardError):
+        model.save(tmp_path / target.format(name=name))
+    assert contents(tmp_path) == before
+
+
+def test_a_save_that_fails_leaves_what_was_there(model, tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError("No space left on device")
+
+    model.save(tmp_path / "old")
+    before = contents(tmp_path)
+    monkeypatch.setattr(Dataset, "save", fail)
+    for name in ("old", "new"):
+        with pytest.raises(OSError, match="No space"):
+            model.save(tmp_path / name)
+    assert contents(tmp_path) == before
+    assert [path.name for path in tmp_path.iterdir()] == ["old"]
