@@ -69,6 +69,8 @@ def chosen_sources(dataset: Dataset, settings: KnowledgeSettings) -> tuple[Sourc
 
 
 def _from_llm(dataset: Dataset, settings: KnowledgeSettings) -> Knowledge:
+    if settings.relation == "llm":
+        _require(_has_item_text(dataset), "Relation knowledge from `llm` needs text about items")
     has_reviews = any(map(str.strip, dataset.train.get("review", [])))
     _require(has_reviews or _has_text(dataset, settings), "Knowledge from `llm` needs reviews or other text")
     return llm_knowledge(dataset, settings)

@@ -8,6 +8,7 @@ from llard.errors import LlardError
 from llard.knowledge import KnowledgeSettings, Relations, TextVectors, build_knowledge, explain_user
 from llard.knowledge.records import PICKS
 from tests.knowledge.fakes import noisy_dataset, pair_set
+from tests.planted import TOPICS
 
 pytestmark = pytest.mark.usefixtures("encoded")
 DEFAULTS = KnowledgeSettings()
@@ -62,6 +63,18 @@ def test_users_own_text_is_used_unless_it_is_turned_off():
     assert_same(build_knowledge(described, KnowledgeSettings(user_text=False)), build_knowledge(dataset, DEFAULTS))
     with pytest.raises(LlardError, match="user_text"):
         KnowledgeSettings(preference="published", user_text=False)
+
+
+def test_reviews_alone_give_an_llm_users_to_describe_but_no_items_to_judge(llm):
+    dataset, _ = noisy_dataset(users=4)
+    items = dataset.items.assign(title="", text="")
+    reviews = [TOPICS[user] for user in dataset.train["user"]]
+    dataset = replace(dataset, items=items, train=dataset.train.assign(review=reviews))
+    with pytest.raises(LlardError, match="text about items"):
+        build_knowledge(dataset, llm.settings())
+    assert not llm.requests
+    vectors = build_knowledge(dataset, llm.settings({"relation": "none"})).vectors
+    assert vectors.users.argmax(axis=1).tolist() == [0, 1, 2, 3]
 
 
 def test_an_item_without_text_is_neither_noise_nor_an_interest():
