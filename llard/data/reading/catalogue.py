@@ -62,7 +62,7 @@ class Catalogue:
 def read_items(source: TableSource, logs: Sequence[Log], settings: ReadingSettings | None = None) -> Catalogue:
     """The items that `logs` name. The others are dropped as the file streams by, so a huge catalogue costs little."""
     settings = settings or ReadingSettings()
-    table, usual_ids = _open(source, logs[0].columns["item"], columns.ITEM, settings.id_column, settings.encoding)
+    table, usual_ids = _open(source, logs[0].columns["item"], columns.ITEM, settings.id_column, settings)
     id_column = columns.required(table, usual_ids, settings.id_column, "id_column")
     titles: Sequence[str] = columns.TITLE
     if settings.title_column:
@@ -76,19 +76,19 @@ def read_items(source: TableSource, logs: Sequence[Log], settings: ReadingSettin
 def read_users(source: TableSource, logs: Sequence[Log], settings: ReadingSettings | None = None) -> Catalogue:
     """What the users that `logs` name say of themselves."""
     settings = settings or ReadingSettings()
-    table, usual_ids = _open(source, logs[0].columns["user"], columns.USER, None, settings.encoding)
+    table, usual_ids = _open(source, logs[0].columns["user"], columns.USER, None, settings)
     if not (id_column := columns.find(table.names, usual_ids)):
         raise LlardError(f"{table.label} needs the columns 'user' and 'text'.")
     return _read(table, id_column, (), columns.USER_TEXT, _ids(logs, "user"), settings.max_text_length)
 
 
 def _open(
-    source: TableSource, name_in_log: str, usual: Sequence[str], chosen: str | None, encoding: str
+    source: TableSource, name_in_log: str, usual: Sequence[str], chosen: str | None, settings: ReadingSettings
 ) -> tuple[Table, list[str]]:
     """The table, and the names that its ids may have, likeliest first."""
     # "artist" and the like can be ids, but beside an "id" they describe the item.
     ids = [name_key(name_in_log), *sorted([*usual, "id"], key=lambda key: key in columns.DESCRIPTION)]
-    return open_table(source, encoding, lambda names: columns.find(names, ids, chosen) is not None, None), ids
+    return open_table(source, settings, lambda names: columns.find(names, ids, chosen) is not None, None), ids
 
 
 def _ids(logs: Sequence[Log], role: str) -> pd.Index:

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from llard.data.reading.table import Batch, Table, text_array
+from llard.data.reading.table import SAMPLE_ROWS, Batch, Table, is_nested, text_array
 from llard.errors import LlardError
 
 _BATCH_ROWS = 200_000
@@ -20,7 +20,11 @@ class ParquetTable(Table):
         self.path, self.label = path, str(path)
         with self._opened() as file:
             self._require_size(file.metadata.num_rows)
-            self.names = file.schema_arrow.names
+            self._schema = file.schema_arrow
+        self.names = self._schema.names
+
+    def holds_lists(self, name: str) -> bool:
+        return pa.types.is_nested(self._schema.types[self.names.index(name)])
 
     def _batches(self, keys: Sequence[str]) -> Iterator[Batch]:
         names = [None if at is None else self.names[at] for at in self._positions(keys)]
@@ -54,6 +58,9 @@ class FrameTable(Table):
         entries = matrix.tocoo()
         frame = pd.DataFrame({"user": entries.row, "item": entries.col, "weight": entries.data})
         return cls(frame[entries.data != 0], label)
+
+    def holds_lists(self, name: str) -> bool:
+        return any(map(is_nested, self.frame.iloc[:SAMPLE_ROWS, self.names.index(name)]))
 
     def _batches(self, keys: Sequence[str]) -> Iterator[Batch]:
         positions = self._positions(keys)

@@ -4,7 +4,8 @@ import csv
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
-from itertools import chain, islice
+from itertools import chain, islice, tee
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -37,29 +38,40 @@ class DelimitedTable(LineTable):
         tables = [
             cls(file, names, separator, number)
             for number, line in enumerate(islice(file.lines(), _HEADER_LINES), 1)
-            for separator in _SEPARATORS[:-1]
+            for separator in _SEPARATORS
             if any(names := _split(line, separator))
         ]
+
+        def likelihood(table: DelimitedTable) -> tuple[int, ...]:
+            # Any title has spaces, so they are the last resort.
+            width = len(table.names)
+            return is_header(table.names), table.separator != " ", width > 1, -table.lines_above, width
+
         if not tables:
             raise file.error(1, "there is no header")
-        headers = [table for table in tables if is_header(table.names)] or tables
-        return max(headers, key=lambda table: (len(table.names) > 1, -table.lines_above, len(table.names)))
+        return max(tables, key=likelihood)
 
     @classmethod
     def without_header(cls, file: TextFile, names: list[str], first_line: str) -> "DelimitedTable":
-        separator = min(_SEPARATORS, key=lambda separator: abs(len(_split(first_line, separator)) - len(names)))
+        widths = {separator: len(_split(first_line, separator)) for separator in _SEPARATORS}
+        separator = min(widths, key=lambda separator: (widths[separator] == 1, abs(widths[separator] - len(names))))
         return cls(file, names, separator, 0)
 
     def rows(self) -> Iterator[Row]:
-        reader = _reader(islice(self.file.lines(), self.lines_above, None), self.separator)
-        line = self.lines_above + 1
+        lines, copies = tee(islice(self.file.lines(), self.lines_above, None))
+        quoting = csv.QUOTE_MINIMAL if self.file.quotes else csv.QUOTE_NONE
+        reader, done = _reader(lines, self.separator, quoting=quoting), 0
         try:
             for fields in reader:
+                own_lines = list(islice(copies, reader.line_num - done))
+                if len(own_lines) > 1:  # A stray quote is harmless within a line, but beyond it takes rows with it.
+                    next(_reader(own_lines, self.separator, strict=True))
                 if "".join(fields).strip():
-                    yield line, fields
-                line = self.lines_above + reader.line_num + 1
-        except csv.Error as error:
-            raise self.file.error(line, f'a quote is not closed, or one inside quotes is not "" ({error})') from None
+                    yield self.lines_above + done + 1, fields
+                done = reader.line_num
+        except csv.Error:
+            problem = "a quote is not closed. If quotes are plain text in this file, add --set quotes=false"
+            raise self.file.error(self.lines_above + done + 1, problem) from None
 
     def _batches(self, keys: Sequence[str]) -> Iterator[Batch]:
         positions, done = self._positions(keys), 0
@@ -75,7 +87,9 @@ class DelimitedTable(LineTable):
         reading = pyarrow.csv.ReadOptions(
             column_names=names, skip_rows=self.lines_above, encoding=self.file.encoding, use_threads=False
         )
-        parsing = pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True)
+        parsing = pyarrow.csv.ParseOptions(
+            delimiter=self.separator, quote_char=self.file.quotes and '"', newlines_in_values=True
+        )
         converting = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
         with self.file.opened() as file, pyarrow.csv.open_csv(file, reading, parsing, converting) as batches:
             for batch in batches:
@@ -87,10 +101,10 @@ class DelimitedTable(LineTable):
                 yield batch if pc.all(first).as_py() else batch.filter(reduce(pc.or_, chain([first], filled)))
 
 
-def _reader(lines: Iterable[str], separator: str, strict: bool = True) -> "csv.Reader":  # type: ignore[name-defined]
+def _reader(lines: Iterable[str], separator: str, **dialect: Any) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, **dialect)
 
 
 def _split(line: str, separator: str) -> list[str]:
-    return [field.strip() for field in next(_reader([line], separator, strict=False), [])]
+    return [field.strip() for field in next(_reader([line], separator), [])]

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from llard.data.filtering import merge_repeats, pair_codes
 from llard.data.reading import columns
+from llard.data.reading.delimited import DelimitedTable
 from llard.data.reading.limits import MAX_ID_LENGTH
 from llard.data.reading.prose import plain_texts
 from llard.data.reading.ratings import default_threshold, parse_ratings
@@ -85,13 +86,15 @@ def read_log(source: TableSource, settings: ReadingSettings | None = None, *, he
         user = columns.find(names, columns.USER, own.user_column)
         return bool(user and columns.find(names, columns.ITEM, own.item_column))
 
-    table = open_table(source, settings.encoding, is_header, settings.header)
+    table = open_table(source, settings, is_header, settings.header)
     names = _choose_columns(table, _loosened(settings, table.names) if held_out else settings, held_out)
     read = _read_columns(table, names, settings.max_text_length)
     rows = pd.DataFrame({role: _as_ids(read.pop(role)) for role in ("user", "item")})
     reasons = {f"no {role} id": rows[role].isna().to_numpy() for role in ("user", "item")}
+    if isinstance(table, DelimitedTable):  # Files that were joined end to end.
+        reasons["the header again"] = ((rows["user"] == names["user"]) & (rows["item"] == names["item"])).to_numpy()
     # What stands beside a missing id, as in a row of totals or units, is not worth an error.
-    read = _blanked(read, reasons["no user id"] | reasons["no item id"])
+    read = _blanked(read, np.any(list(reasons.values()), axis=0))
     threshold, disliked = None, rows.iloc[:0]
     if "rating" in read:
         ratings = parse_ratings(read["rating"])
@@ -131,6 +134,8 @@ def _choose_columns(table: Table, settings: ReadingSettings, held_out: bool) -> 
     }
     if names["user"] == names["item"]:
         raise LlardError(f"{table.label}: column {names['user']!r} cannot hold both the users and the items.")
+    if nested := next(filter(table.holds_lists, names.values()), None):
+        raise LlardError(f"{table.label}: column {nested!r} holds lists or mappings, but each row needs one id.")
     for role, usual in _OPTIONAL.items():
         chosen = getattr(settings, f"{role}_column")
         name = columns.optional(table, usual, chosen, f"{role}_column")

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from llard.data.reading.table import SAMPLE_ROWS, Batch, Table, in_batches, name_key, text_array
+from llard.data.reading.table import SAMPLE_ROWS, Batch, Table, in_batches, is_nested, name_key, text_array
 from llard.data.reading.text_file import TextFile
 from llard.errors import LlardError
 
@@ -21,8 +21,12 @@ class RecordTable(Table):
     def __init__(self, file: TextFile, first_line: str) -> None:
         self.file, self.label = file, str(file.path)
         self._is_python = first_line.lstrip("{ ").startswith(("'", "u'"))
-        sample = islice(self._records(), SAMPLE_ROWS)
+        sample = list(islice(self._records(), SAMPLE_ROWS))
+        self._nested = {str(name) for record in sample for name, value in record.items() if is_nested(value)}
         self.names = list({name_key(name): str(name) for record in sample for name in record}.values())
+
+    def holds_lists(self, name: str) -> bool:
+        return name in self._nested
 
     def place(self, row: int) -> str:
         line, _ = next(islice(self.file.filled_lines(), row, None))

@@ -21,6 +21,7 @@ class ReadingSettings(Settings):
     title_column: str | None = setting(None, "The item catalogue's column of titles, or `none`.")
     text_columns: str | None = setting(None, "The item catalogue's columns that describe an item, with commas between.")
     max_text_length: int = setting(2000, "Characters kept of each review and description.", at_least=1)
+    quotes: bool = setting(True, 'Whether " encloses a field. Turn it off for a file in which it is plain text.')
     encoding: str = setting("utf-8", "The encoding of text files, such as cp1252 or utf-16.")
 
     def __post_init__(self) -> None:

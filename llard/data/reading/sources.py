@@ -18,6 +18,7 @@ from llard.data.reading.delimited import DelimitedTable
 from llard.data.reading.limits import MAX_FILE_BYTES
 from llard.data.reading.lines import AdjacencyTable, DoubleColonTable
 from llard.data.reading.records import JsonArrayTable, RecordTable
+from llard.data.reading.settings import ReadingSettings
 from llard.data.reading.table import SAMPLE_ROWS, Table
 from llard.data.reading.text_file import TextFile
 from llard.errors import LlardError
@@ -33,7 +34,9 @@ _MOVIELENS_HEADERS = {
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
 
-def open_table(source: TableSource, encoding: str, is_header: Callable[[list[str]], bool], header: str | None) -> Table:
+def open_table(
+    source: TableSource, settings: ReadingSettings, is_header: Callable[[list[str]], bool], header: str | None
+) -> Table:
     """`is_header` knows a header by its names, among any titles above it. `header` names columns that lack one."""
     if isinstance(source, pd.DataFrame):
         return FrameTable(source, "the DataFrame")
@@ -46,7 +49,8 @@ def open_table(source: TableSource, encoding: str, is_header: Callable[[list[str
         return ParquetTable(path)
     if path.suffix.lower() in (".npz", ".pkl"):
         return FrameTable.of_matrix(_load_matrix(path), str(path))
-    return _open_text(TextFile(path, "latin-1" if path.name == "u.item" else encoding), is_header, header)
+    encoding = "latin-1" if path.name == "u.item" else settings.encoding
+    return _open_text(TextFile(path, encoding, settings.quotes), is_header, header)
 
 
 def rlmrec_folder(source: TableSource) -> Path | None:

@@ -47,6 +47,10 @@ class Table(ABC):
         """Where a person finds that row."""
         return f"{self.label}, row {row + 1}"
 
+    def holds_lists(self, name: str) -> bool:
+        """Whether the column's first values include a list or a mapping."""
+        return False
+
     def batches(self, names: Sequence[str]) -> Iterator[Batch]:
         """These columns, trimmed, with "" for what is missing."""
         rows = 0
@@ -87,6 +91,10 @@ def in_batches(rows: Iterable[T]) -> Iterator[list[T]]:
         yield batch
 
 
+def is_nested(value: Any) -> bool:
+    return isinstance(value, dict | list | tuple) or getattr(value, "ndim", 0) > 0
+
+
 def text_array(values: Iterable[Any]) -> pa.Array:
     """Python values as text. A list or a mapping, such as Amazon's categories, becomes a list in words."""
     texts = list(map(as_text, values))
@@ -104,7 +112,7 @@ def as_text(value: Any) -> str:
 def _parts(value: Any) -> Iterator[str]:
     if isinstance(value, dict):
         yield from (f"{key}: {as_text(member)}" for key, member in value.items())
-    elif isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
+    elif is_nested(value):
         for member in value:
             yield from _parts(member)
     elif isinstance(value, bytes):

@@ -39,6 +39,7 @@ _OPENERS: dict[str, Callable[[Path], Any]] = {
 class TextFile:
     path: Path
     encoding: str
+    quotes: bool = True
 
     @property
     def name(self) -> str:

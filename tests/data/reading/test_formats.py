@@ -50,6 +50,7 @@ SAVED = {
     "clean.csv": CLEAN,
     "CAPITALS.CSV": CLEAN.replace("user,item,rating,time", "User ID,movieId,RATING,Timestamp"),
     "tabs.tsv": CLEAN.replace(",", "\t"),
+    "spaces.txt": CLEAN.replace(",", " "),
     "pipes.txt": CLEAN.replace(",", "|"),
     "decimal_commas.csv": CLEAN.replace(",", ";").replace(".", ","),
     "bom_crlf.csv": "\ufeff" + CLEAN.replace("\n", "\r\n") + "\r\n",
@@ -57,7 +58,7 @@ SAVED = {
     "spaces.csv": CLEAN.replace(",", " , ").replace("\n", " \n"),
     "spaced_quotes.csv": CLEAN.replace(",007,", ', "007",'),
     "blank_rows.csv": CLEAN.replace("bob", "\n   \n,,,\nbob") + ",,,\n",
-    "title.csv": "Ratings, exported today\n\nsep=,\n" + CLEAN,
+    "title.csv": "Ratings by user and item, exported today\n\nsep=,\n" + CLEAN,
     "title_crlf.csv": ("Ratings\n\n\n" + CLEAN).replace("\n", "\r\n"),
     "empty_column.csv": CLEAN.replace("\n", ",\n"),
     "empty_column_in_rows.csv": CLEAN.replace("00\n", "00,\n"),
@@ -141,6 +142,31 @@ def test_no_row_is_lost_or_doubled_where_a_long_file_turns_untidy(read):
     log = read("\n".join(["user,item", *rows[:100], ",", *rows[100:50_000], "   ", *rows[50_000:]]))
     assert [",".join(row) for row in rows_of(log)] == rows
     assert log.table.place(50_000).endswith("line 50004")
+
+
+def test_quotes_that_are_plain_text(read):
+    content = 'user\titem\treview\na\tb\t"Fine" film\nc\td\tsaid "no"\n'
+    assert read(content).pairs["review"].tolist() == ["Fine film", 'said "no"']
+    content = content.replace('Fine"', "Fine")
+    with pytest.raises(LlardError, match=r"line 2.*quotes=false"):
+        read(content)
+    assert read(content, quotes=False).pairs["review"].tolist() == ['"Fine film', 'said "no"']
+
+
+def test_files_joined_end_to_end(read):
+    log = read(CLEAN + CLEAN)
+    assert (rows_of(log), log.dropped["the header again"]) == (LIKED, 1)
+
+
+def test_a_list_is_no_id(read):
+    frame = pd.DataFrame({"user": ["a"], "item": [["b", "c"]]})
+    for attempt in (
+        lambda: read_log(frame),
+        lambda: read(frame.to_parquet(), "a.parquet"),
+        lambda: read(FRAME.to_json(), "a.json"),
+    ):
+        with pytest.raises(LlardError, match="each row needs one id"):
+            attempt()
 
 
 def test_lightgcn_lists(read):
