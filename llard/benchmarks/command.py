@@ -16,6 +16,8 @@ SUITES = {
     "kernels": "HSIC, InfoNCE, propagation and the gate, forward and backward",
     "training": "an epoch of each method, and top-20 for all users",
     "startup": "starting the commands, and encoding text",
+    "llm": "the LLM client against a server on this host, and a fully cached pass",
+    "serving": "inspecting a large log, and recommending from a loaded model",
 }
 
 
