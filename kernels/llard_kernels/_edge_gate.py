@@ -55,8 +55,8 @@ def edge_gate(
         # w1 [x_a ; x_b] = (x left)_a + (x right)_b: two products per node in place of one per edge.
         sides = w1.unflatten(1, (2, -1)).permute(1, 2, 0).contiguous()
         scores = _EdgeScores.apply(kernels, graph, x, sides, b1, w2)
-    logits = scores + b2 if noise is None else scores + b2 + noise
-    return floor + torch.sigmoid(logits / temperature)
+    logits = scores + b2
+    return floor + (logits if noise is None else logits.add_(noise)).mul_(1 / temperature).sigmoid_()
 
 
 class _EdgeScores(torch.autograd.Function):

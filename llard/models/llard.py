@@ -71,7 +71,7 @@ class Llard(Learner[LlardSettings]):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         settings, alpha, temperature = self.settings, self.settings.alpha, self.settings.temperature
         denoised = self.denoised(batch.nodes, noisy=True)
-        terms = {"ranking": batch.mean(bpr(denoised)), "l2": self.encoder.penalty(batch)}
+        terms = {"ranking": batch.mean(bpr(denoised))}
         if self.text is not None:
             text = self.text(batch.nodes)
             terms["preference"] = alpha * settings.preference_weight * aligned(denoised, text, temperature, batch)
@@ -84,7 +84,8 @@ class Llard(Learner[LlardSettings]):
             views = zip(self.encoder(batch.nodes[:2]), denoised, distinct(batch, self.problem.nodes), strict=False)
             users, items = (hsic(original, gated, settings.bandwidth, mask) for original, gated, mask in views)
             terms["compression"] = self.beta * (users + items)
-        return terms
+        # Last, so that its sparse gradient comes first, and autograd can add the dense ones in place.
+        return terms | {"l2": self.encoder.penalty(batch)}
 
     def ranker(self) -> Ranker:
         return Ranker.from_embeddings(self.denoised(None, noisy=False), self.problem.interactions)

@@ -94,7 +94,7 @@ def test_every_term_and_gradient_equals_a_dense_calculation(backbone, batch_size
     torch.manual_seed(3)
     terms = method.losses(batch)
 
-    assert list(terms) == list(expected)
+    assert set(terms) == set(expected)
     for name, value in terms.items():
         assert value.item() == pytest.approx(torch.as_tensor(expected[name]).item(), rel=1e-4, abs=1e-9), name
     total(terms).backward()

@@ -12,6 +12,7 @@ from torch.nn.functional import pad
 from llard_kernels._graph import Graph
 from llard_kernels.cpu.compiling import BLOCK, NARROW, WIDE, array, empty, padded, parallel, routine, threads, unpadded
 from llard_kernels.cpu.linear import product
+from llard_kernels.cpu.propagate import reversed_edges
 from llard_kernels.cpu.simd import above, at, load, maximum, store, total, where, zeros
 from llard_kernels.cpu.tiles import add_product, set_product
 
@@ -32,7 +33,9 @@ def backward(graph: Graph, x: Tensor, sides: Tensor, passed: Tensor, grad: Tenso
     both, tasks = 2 * WIDE * len(passed), threads()
     stacked = padded(pad(sides, (0, -hidden % WIDE)).transpose(1, 2).reshape(both, d))
     grad_x, products = empty(graph.nodes, d + -d % NARROW), torch.zeros(tasks, d + 1, both, dtype=torch.float32)
-    edges = array(graph.offsets), array(graph.reverse), array(passed), array(grad)
+    # Reversing in a pass of its own lets many cache misses overlap, which short rows would not.
+    own = array(passed), array(grad)
+    edges = array(graph.offsets), *own, *(reversed_edges(graph, values) for values in own)
     _spread(*edges, array(x), stacked, empty(tasks, BLOCK, both), grad_x, products.numpy())
     summed = products.sum(0).unflatten(1, (2, -1)).transpose(0, 1)[..., :hidden]
     return unpadded(grad_x, d), summed[:, :d], summed[0, d]
@@ -72,9 +75,10 @@ def _score_edges(
 @parallel
 def _spread(
     offsets: np.ndarray,
-    reverse: np.ndarray,
     passed: np.ndarray,
     grad: np.ndarray,
+    passed_back: np.ndarray,
+    grad_back: np.ndarray,
     x: np.ndarray,
     stacked: np.ndarray,
     tiles: np.ndarray,
@@ -86,24 +90,22 @@ def _spread(
         for start in range(task * BLOCK, len(x), len(tiles) * BLOCK):
             block = x[start : start + BLOCK]
             sums = tiles[task][: len(block)]
-            _sum_passed(offsets[start:], reverse, passed, grad, sums, products[task, -1])
+            _sum_passed(offsets[start:], passed, grad, sums, np.intp(0), products[task, -1])
+            _sum_passed(offsets[start:], passed_back, grad_back, sums, len(passed) * WIDE, products[task, -1])
             set_product(grad_x[start:], sums, stacked)
             add_product(products[task], block.T, sums)
 
 
 @routine
 def _sum_passed(
-    offsets: np.ndarray, reverse: np.ndarray, passed: np.ndarray, grad: np.ndarray, sums: np.ndarray, totals: np.ndarray
+    offsets: np.ndarray, passed: np.ndarray, grad: np.ndarray, sums: np.ndarray, first: int, totals: np.ndarray
 ) -> None:
-    zero = zeros(WIDE)
+    """Fill the columns of `sums` from `first` on, and add them up in `totals`."""
     for group in range(len(passed)):
-        unit, bits = group * WIDE, passed[group]
+        column, bits = first + group * WIDE, passed[group]
         for row in range(len(sums)):
-            as_row = as_column = zero
+            summed = zeros(WIDE)
             for e in range(offsets[row], offsets[row + 1]):
-                back = at(reverse, e)
-                as_row = where(at(bits, e), as_row + at(grad, e), as_row)
-                as_column = where(at(bits, back), as_column + at(grad, back), as_column)
-            store(sums, (row, unit), as_row)
-            store(sums, (row, len(passed) * WIDE + unit), as_column)
-            store(totals, unit, load(totals, unit, zero) + as_row)
+                summed = where(at(bits, e), summed + at(grad, e), summed)
+            store(sums, (row, column), summed)
+            store(totals, column, load(totals, column, summed) + summed)

@@ -48,7 +48,7 @@ def forward(
 def backward(
     graph: Graph, values: Tensor | None, grad: Tensor, layers: int, rows: Tensor | None, powers: list[Tensor]
 ) -> tuple[Tensor, Tensor | None]:
-    transposed = array(graph.values if values is None else _reverse_edges(graph, array(values)))
+    transposed = array(graph.values) if values is None else reversed_edges(graph, array(values))
     wanted, slots = _find_slots(graph, rows)
     incoming, tasks = padded(grad), threads()
     seed = empty(len(wanted) + 1, incoming.shape[1])
@@ -60,7 +60,7 @@ def backward(
         matrix = array(graph.offsets), array(graph.columns), transposed
         _hop_back(*matrix, source, source_slots, seed, slots, below, out, grad_transposed, tasks)
         source, source_slots = out, _NO_SLOTS
-    return unpadded(source, grad.shape[1]), _reverse_edges(graph, grad_transposed) if powers else None
+    return unpadded(source, grad.shape[1]), torch.from_numpy(reversed_edges(graph, grad_transposed)) if powers else None
 
 
 def _find_slots(graph: Graph, rows: Tensor | None) -> tuple[np.ndarray, np.ndarray]:
@@ -90,10 +90,12 @@ def _merge_repeats(grad: np.ndarray, wanted: np.ndarray, slots: np.ndarray, scal
             store(seed, (slot, column), earlier + load(grad, (place, column), zero) * scale)
 
 
-def _reverse_edges(graph: Graph, values: np.ndarray) -> Tensor:
-    result = empty(len(values))
-    _permute(values, array(graph.reverse), result)
-    return torch.from_numpy(result)
+def reversed_edges(graph: Graph, values: np.ndarray) -> np.ndarray:
+    """For each edge, the value of its reverse. Edges run along the last axis."""
+    result = np.empty_like(values)
+    for source, out in zip(np.atleast_2d(values), np.atleast_2d(result), strict=True):
+        _permute(source, array(graph.reverse), out)
+    return result
 
 
 @parallel
