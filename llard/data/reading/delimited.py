@@ -18,6 +18,7 @@ from llard.data.reading.text_file import TextFile
 
 _SEPARATORS = ("\t", ",", ";", "|", " ")
 _HEADER_LINES = 50
+_BLOCK_LENGTH = 2**21
 
 
 class _UntidyError(Exception):
@@ -84,21 +85,32 @@ class DelimitedTable(LineTable):
 
     def _tidy_batches(self) -> Iterator[pa.RecordBatch]:
         names = [str(position) for position in range(len(self.names))]
-        reading = pyarrow.csv.ReadOptions(
-            column_names=names, skip_rows=self.lines_above, encoding=self.file.encoding, use_threads=False
+        options = (
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * _BLOCK_LENGTH),
+            pyarrow.csv.ParseOptions(
+                delimiter=self.separator, quote_char=self.file.quotes and '"', newlines_in_values=True
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
-        parsing = pyarrow.csv.ParseOptions(
-            delimiter=self.separator, quote_char=self.file.quotes and '"', newlines_in_values=True
-        )
-        converting = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
-        with self.file.opened() as file, pyarrow.csv.open_csv(file, reading, parsing, converting) as batches:
-            for batch in batches:
+        for block in self._blocks():
+            for batch in pyarrow.csv.read_csv(block, *options).combine_chunks().to_batches():
                 text = b"".join(column.buffers()[2] for column in batch.columns)
                 if b"\n" in text or b"\r" in text or b' "' in text:
                     raise _UntidyError
                 filled = (pc.not_equal(pc.utf8_trim_whitespace(column), "") for column in batch.columns)
                 first = next(filled)
                 yield batch if pc.all(first).as_py() else batch.filter(reduce(pc.or_, chain([first], filled)))
+
+    def _blocks(self) -> Iterator[pa.Buffer]:
+        """Whole lines, in Arrow's own memory. Given a Python file, it reads ahead in a thread that can abort Python."""
+        with self.file.opened() as file:
+            for _ in range(self.lines_above):
+                file.readline()
+            while block := file.read(_BLOCK_LENGTH):
+                rest_of_line = file.readline(_BLOCK_LENGTH)
+                if len(rest_of_line) == _BLOCK_LENGTH:
+                    raise _UntidyError
+                yield pa.array([block + rest_of_line]).buffers()[2]
 
 
 def _reader(lines: Iterable[str], separator: str, **dialect: Any) -> Any:

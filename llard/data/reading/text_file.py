@@ -47,17 +47,17 @@ class TextFile:
         return (self.path.stem if self.path.suffix.lower() in _OPENERS else self.path.name).lower()
 
     @contextmanager
-    def opened(self) -> Iterator[IO[bytes]]:
+    def opened(self) -> Iterator[IO[str]]:
         opener = _OPENERS.get(self.path.suffix.lower(), lambda path: path.open("rb"))
         try:
-            with opener(self.path) as file:
-                yield file
+            with opener(self.path) as file, io.TextIOWrapper(file, self.encoding, newline="") as text:
+                yield text
         except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
             raise LlardError(f"Cannot read {self.path}: {error}") from error
 
     def lines(self) -> Iterator[str]:
         """Every line, with its own line end, without a byte-order mark."""
-        with self.opened() as file, io.TextIOWrapper(file, self.encoding, newline="") as text:
+        with self.opened() as text:
             number = 0
             try:
                 while line := text.readline(MAX_LINE_LENGTH + 1):

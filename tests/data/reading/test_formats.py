@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from llard.data.reading import ReadingSettings, read_log, sources, table, text_file
+from llard.data.reading import ReadingSettings, delimited, read_log, sources, table, text_file
 from llard.errors import LlardError
 
 CLEAN = "user,item,rating,time\nann,007,4.5,100\nbob,7,2,200\nann,b2,3,300\ncy,7,5,400\n"
@@ -129,15 +129,17 @@ def test_a_named_index_is_a_column():
 TEXTS = st.text('ab ,;"\n\r\t书', max_size=6)
 
 
-@given(st.lists(st.tuples(TEXTS, TEXTS), min_size=1, max_size=8), st.sampled_from(",;\t"))
-def test_whatever_a_csv_writer_writes_is_read_back(tmp_path, rows, separator):
+@given(st.lists(st.tuples(TEXTS, TEXTS), min_size=1, max_size=8), st.sampled_from(",;\t"), st.integers(8, 60))
+def test_whatever_a_csv_writer_writes_is_read_back(tmp_path, monkeypatch, rows, separator, block_length):
+    monkeypatch.setattr(delimited, "_BLOCK_LENGTH", block_length)
     rows = [(f"u{user}.", f"{item}.".strip()) for user, item in rows]
     path = tmp_path / "log.csv"
     pd.DataFrame(rows, columns=["user", "item"]).to_csv(path, index=False, sep=separator, lineterminator="\r\n")
     assert list(read_log(path).rows.itertuples(index=False, name=None)) == rows
 
 
-def test_no_row_is_lost_or_doubled_where_a_long_file_turns_untidy(read):
+def test_no_row_is_lost_or_doubled_where_a_long_file_turns_untidy(read, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_LENGTH", 100_000)
     rows = [f"user-number-{row},item-number-{row}" for row in range(60_000)]
     log = read("\n".join(["user,item", *rows[:100], ",", *rows[100:50_000], "   ", *rows[50_000:]]))
     assert [",".join(row) for row in rows_of(log)] == rows
