@@ -1,4 +1,4 @@
-# From data to Table 1. The rules connect files; llard/workflow/ holds the logic. See docs/workflow.md.
+# From data to the paper's tables and figures. The rules connect files; llard/workflow/ holds the logic. See docs/workflow.md.
 
 from llard.workflow import FILES
 

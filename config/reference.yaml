@@ -10,3 +10,6 @@ datasets:
 
 seeds: [0]
 protocols: [strict, refit]
+
+table2: {datasets: [amazon], seeds: [0]}
+figure3: {datasets: [amazon], seeds: [0]}

@@ -1,1 +1,1 @@
-"""Finished runs in, tables out, with the paper's figures beside ours."""
+"""Finished runs in. Tables, figures and a report out, with the paper's figures beside ours."""

@@ -6,33 +6,36 @@ from typing import Any
 
 import pandas as pd
 
-from llard.files import replacing
+from llard.reporting.csv_files import write_csv
 from llard.reporting.results import Entry, Omission, Result, Row, by_row
 
 _PAPER = pd.read_csv(Path(__file__).with_name("paper_table1.csv"), comment="#", index_col=[0, 1, 2])
-_METRICS = list(_PAPER.columns)
+METRICS = list(_PAPER.columns)
 _COLUMNS = [
-    *("dataset", "backbone", "method", *_METRICS),
+    *("dataset", "backbone", "method", *METRICS),
     *("protocol", "preference_knowledge", "relation_knowledge", "seeds", "stopped_by"),
-    *(f"{prefix}_{metric}" for prefix in ("paper", "std") for metric in _METRICS),
+    *(f"{prefix}_{metric}" for prefix in ("paper", "std") for metric in METRICS),
     *("epochs", "proposed_test_pairs", "note"),
 ]
 
 
 def table1(entries: Iterable[Entry], methods: Sequence[str] = ()) -> pd.DataFrame:
-    """Rows are ordered by dataset, protocol and backbone, and then as in `methods`."""
+    rows = by_row(entries)
+    return pd.DataFrame([_row(rows[row]) for row in in_order(rows, methods)], columns=_COLUMNS)
+
+
+def in_order(rows: Iterable[Row], methods: Sequence[str]) -> list[Row]:
+    """By dataset, protocol and backbone, and then as in `methods`."""
 
     def place(row: Row) -> tuple[Any, ...]:
         method = methods.index(row.method) if row.method in methods else len(methods)
         return row.dataset, row.protocol != "strict", row.backbone, method
 
-    rows = by_row(entries)
-    return pd.DataFrame([_row(rows[row]) for row in sorted(rows, key=place)], columns=_COLUMNS)
+    return sorted(rows, key=place)
 
 
 def write_table1(path: Path, entries: Iterable[Entry], methods: Sequence[str] = ()) -> None:
-    with replacing(path) as scratch:
-        table1(entries, methods).to_csv(scratch, index=False, float_format="%.4f")
+    write_csv(path, table1(entries, methods))
 
 
 def _row(entries: list[Entry]) -> dict[str, Any]:
@@ -41,10 +44,12 @@ def _row(entries: list[Entry]) -> dict[str, Any]:
     about = {**first.row._asdict(), **paper.add_prefix("paper_")}
     if isinstance(first, Omission):
         return about | {"note": first.reason}
-    return about | _figures([entry for entry in entries if isinstance(entry, Result)])
+    return about | summary([entry for entry in entries if isinstance(entry, Result)])
 
 
-def _figures(seeds: list[Result]) -> dict[str, Any]:
+def summary(seeds: list[Result]) -> dict[str, Any]:
+    """The measured columns of a row."""
+
     def each(field: str) -> str:
         return ";".join(str(getattr(result, field)) for result in seeds)
 

@@ -15,6 +15,7 @@ from llard.knowledge.llm import check_settings
 from llard.knowledge.published import RELATION_FILES
 from llard.models import METHODS, Run
 from llard.reporting.results import Entry
+from llard.reporting.variants import FALSE_PAIRS
 from llard.settings import REQUIRED, SettingError, Settings, require_known, setting
 from llard.workflow import FILES
 from llard.workflow.datasets import DataSource, OwnSplit, Published, RlmrecFolder, parse_source
@@ -33,10 +34,47 @@ class Repeats(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in _REPEATS:
-            values = getattr(self, name)
-            if not values or len(set(values)) < len(values):
-                raise SettingError(f"must list one value or more, each once, not {list(values)}", name)
+        _require_distinct(self, *_REPEATS)
+
+
+def _require_distinct(settings: Settings, *names: str) -> None:
+    for name in names:
+        values = getattr(settings, name)
+        if values is not None and (not values or len(set(values)) < len(values)):
+            raise SettingError(f"must list one value or more, each once, not {list(values)}", name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study(Settings):
+    """Which of the config's rows to vary."""
+
+    datasets: tuple[str, ...] | None = setting(None, "By default, all.")
+    backbone: Literal["gmf", "lightgcn"] = setting("lightgcn", "Of the rows.")
+    seeds: tuple[int, ...] | None = setting(None, "By default, each row's own.", at_least=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require_distinct(self, "datasets", "seeds")
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoiseStudy(Study):
+    methods: tuple[str, ...] = setting(("normal", "t-ce", "simgcl", "bod", "llard"), "Those to compare.")
+    shares: tuple[float, ...] = setting((0, 0.05, 0.1, 0.15, 0.2), "False per true pairs.", at_least=0, at_most=1)
+    noise_seed: int = setting(0, "Seed of the false pairs.", at_least=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require_distinct(self, "methods", "shares")
+        known = [name for name, kind in METHODS.items() if {self.backbone, "none"} & set(kind.backbones)]
+        for method in self.methods:
+            require_known(method, known, f"method on {self.backbone}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Example(Settings):
+    dataset: str | None = setting(None, "By default, the first that has text.")
+    user: str | None = setting(None, "An id. By default, a user with a short history and a pick in every step.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,13 +88,36 @@ class Config(Repeats):
     tuned: bool = setting(True, "Start from the values in config/tuned.yaml.")
     device: Literal["auto", "cpu", "cuda"] = setting("auto", "Where to train. auto is cuda if there is a GPU.")
     publish_to: str = setting("results/reference", "The folder that the `publish` rule adds to.")
+    trials: int = setting(4, "The budget of each method's search.", at_least=1)
+    table2: Study = setting({}, "The ablations.")
+    figure3: NoiseStudy = setting({}, "The runs with false pairs.")
+    figure5: Example = setting({}, "The user whose steps are shown.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        example = [self.figure5.dataset] if self.figure5.dataset else []
+        for section, names in {
+            "table2": self.table2.datasets,
+            "figure3": self.figure3.datasets,
+            "figure5": example,
+        }.items():
+            for name in names or ():
+                with _within(section):
+                    require_known(name, self.datasets, "dataset")
 
 
 @dataclass(frozen=True)
 class NamedDataset:
+    """`false_pairs` is how many are added for each true training pair."""
+
     name: str
     data: DataSource
     knowledge: KnowledgeSettings
+    false_pairs: float = 0
+    noise_seed: int = 0
+
+    def noise(self) -> dict[str, Any]:
+        return {FALSE_PAIRS: self.false_pairs, "noise_seed": self.noise_seed} if self.false_pairs else {}
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from llard.data.dataset import TABLES
+from llard.reporting import exhibits
 from llard.workflow.job import hash_files
 
 
@@ -14,15 +15,17 @@ class Stage:
     Attributes:
         function: `module.name`, within llard.workflow.stages.
         code: Glob patterns of the source that it runs, each starting with a package's name.
+        rule: The name of its rule and its log, if that is not the function's.
     """
 
     function: str
     outputs: dict[str, str]
     code: tuple[str, ...]
+    rule: str = ""
 
     @property
     def log(self) -> str:
-        name = self.function.rpartition(".")[2]
+        name = self.rule or self.function.rpartition(".")[2]
         has_key = any("{key}" in path for path in self.outputs.values())
         return f"results/logs/{name}/{{key}}.log" if has_key else f"results/logs/{name}.log"
 
@@ -59,15 +62,22 @@ def _llm(name: str, suffix: str = "parquet", **more_files: str) -> Stage:
     return Stage(f"llm.llm_{name}", outputs, (*_KNOWLEDGE, "llard/knowledge/llm/*"))
 
 
+def _exhibit(name: str) -> Stage:
+    outputs = {file: f"results/{file}" for file in exhibits.FILES[name]}
+    return Stage("exhibits.exhibit", outputs, _REPORTING, "table1_text" if name == "table1" else name)
+
+
 # A single * leaves out the subpackages, which only some jobs run.
 _DATA = ("llard/data/*", "llard/workflow/datasets.py")
 _KNOWLEDGE = ("llard/knowledge/*",)
 _MODELS = ("llard/models/**/*", "llard/training/**/*", "llard/evaluation/**/*", "llard_kernels/**/*")
+_REPORTING = ("llard/reporting/**/*", "llard/evaluation/significance.py")
 READING_CODE = ("llard/data/reading/**/*",)
 
 FETCH = Stage("data.fetch", {"receipt": "results/fetched/{key}.json"}, ("llard/data/downloads.py",))
 PREPARE = Stage("data.prepare", {name: f"results/datasets/{{key}}/{name}.parquet" for name in (*TABLES, "test")}, _DATA)
 GIVEN_TEST = Stage("data.given_test", {"test": "results/given_tests/{key}.parquet"}, _DATA + READING_CODE)
+ADD_NOISE = Stage("data.add_noise", {name: f"results/noisy/{{key}}/{name}.parquet" for name in TABLES}, _DATA)
 VECTORS = Stage("knowledge.text_vectors", {"vectors": "results/knowledge/{key}/vectors.safetensors"}, _KNOWLEDGE)
 RELATIONS = Stage("knowledge.relations", {"relations": "results/knowledge/{key}/relations.parquet"}, _KNOWLEDGE)
 # The profiles wait for the empty file `shown`, whose content never changes, so a new estimate alone redoes nothing.
@@ -85,6 +95,13 @@ EVALUATE = Stage(
     {"evaluation": "results/runs/{key}/evaluation.parquet", "result": "results/runs/{key}/result.json"},
     (*_MODELS, "llard/reporting/results.py"),
 )
-TABLE1 = Stage("reporting.table1", {"table": "results/table1.csv"}, ("llard/reporting/**/*",))
-PUBLISH = Stage("reporting.publish", {}, ())
+TUNE = Stage("tuning.tune", {"trials": "results/searches/{key}/trials.csv"}, _MODELS)
+TUNED = Stage("exhibits.tuned", {"tuned": "results/tuned.yaml", "trials": "results/tuning.csv"}, _REPORTING)
+REASONING = Stage(
+    "exhibits.reasoning", {"reasoning": "results/reasoning/{key}.json"}, (*_KNOWLEDGE, "llard/reporting/reasoning.py")
+)
+TABLE1 = Stage("reporting.table1", {"table": "results/table1.csv"}, _REPORTING)
+EXHIBITS = {name: _exhibit(name) for name in exhibits.FILES}
+REPORT = Stage("exhibits.report", {"report": "results/report.html"}, _REPORTING, "html_report")
+PUBLISH = Stage("exhibits.publish", {}, ())
 BENCHMARK_CODE = ("llard/benchmarks/**/*", *_MODELS)

@@ -1,30 +1,10 @@
 from dataclasses import replace
 
-import pandas as pd
 import pytest
 
-from llard.reporting.reference import publish
-from llard.reporting.results import Omission, Result
-from llard.reporting.table1 import table1
-
-RESULT = Result(
-    dataset="books",
-    backbone="lightgcn",
-    method="llard",
-    protocol="strict",
-    seed=0,
-    paper_dataset="amazon",
-    settings={},
-    sources=["published", "encoder"],
-    epochs=7,
-    stopped_by="patience",
-    validation_recall=0.2,
-    seconds_per_epoch=1.0,
-    code="",
-    environment={},
-    metrics={"recall@20": 0.1},
-    proposed_test_pairs=3,
-)
+from llard.reporting.results import Omission
+from llard.reporting.table1 import table1, write_table1
+from tests.reporting.made_up import RESULT
 
 
 def test_seeds_are_averaged_beside_the_papers_figure():
@@ -42,14 +22,7 @@ def test_a_dataset_that_only_shares_a_name_gets_no_paper_figure():
 
 def test_a_row_that_cannot_be_run_is_empty_but_for_its_reason(tmp_path):
     omission = Omission(**RESULT.row._replace(method="rlmrec")._asdict(), paper_dataset="yelp", reason="no text")
-    publish([RESULT, omission], tmp_path, methods=["rlmrec", "llard"])
+    write_table1(tmp_path / "table1.csv", [RESULT, omission], methods=["rlmrec", "llard"])
     first, second = (tmp_path / "table1.csv").read_text().splitlines()[1:]
     assert first == "books,lightgcn,rlmrec,,,,,strict,,,,,0.0794,0.0652,0.1275,0.0815,,,,,,,no text"
     assert second.endswith(",7,3,")
-
-
-def test_publishing_replaces_its_own_rows_and_keeps_the_others(tmp_path):
-    publish([RESULT, replace(RESULT, seed=1), replace(RESULT, protocol="refit")], tmp_path)
-    publish([replace(RESULT, metrics={"recall@20": 0.4})], tmp_path)
-    table = pd.read_csv(tmp_path / "table1.csv")
-    assert table[["protocol", "recall@20"]].to_numpy().tolist() == [["strict", 0.4], ["refit", 0.1]]

@@ -13,6 +13,11 @@ def own_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def finished(finished_folder, tmp_path):
+    shutil.copytree(finished_folder, tmp_path, dirs_exist_ok=True)
+
+
+@pytest.fixture
 def edit_source(tmp_path, monkeypatch):
     """Adds a line to a file, in a copy of the source that the plan then hashes."""
     for package in ("llard", "llard_kernels"):

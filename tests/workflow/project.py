@@ -3,10 +3,12 @@
 import json
 import zlib
 from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from snakemake.api import SnakemakeApi
 from snakemake.settings.types import ConfigSettings, DAGSettings, OutputSettings, ResourceSettings
 
@@ -34,6 +36,17 @@ def write_split(**size):
     cached_vectors(ENCODER, dataset.items["text"].tolist(), lambda texts, keep: keep(texts, map(word_counts, texts)))
 
 
+@contextmanager
+def in_new_folder(tmp_path_factory):
+    """For a fixture that outlives a test, and with it the test's own folder and caches."""
+    folder = tmp_path_factory.mktemp("finished run")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setenv("LLARD_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield folder
+
+
 def _config_file(config):
     Path("my.yaml").write_text(json.dumps(config))
     return Path("my.yaml")
@@ -47,11 +60,12 @@ def make(config, target=TABLE):
 def pending_jobs(config, target=TABLE, cores=2, **dag_settings):
     """A dry run, in this process, which has torch loaded already. `config` may also be a file, or None."""
     files = [_config_file(config)] if isinstance(config, dict) else list(filter(None, [config]))
+    targets = {target} if isinstance(target, str) else set(target)
     with SnakemakeApi(OutputSettings(dryrun=True)) as api:
         workflow = api.workflow(
             ResourceSettings(cores=cores), ConfigSettings(configfiles=files), snakefile=FILES / "Snakefile"
         )
-        workflow.dag(DAGSettings(targets={target}, **dag_settings)).execute_workflow(executor="dryrun")
+        workflow.dag(DAGSettings(targets=targets, **dag_settings)).execute_workflow(executor="dryrun")
         jobs = list(workflow._workflow.dag.needrun_jobs(exclude_finished=False))
         for job in jobs:
             job.reset_params_and_resources()  # As the scheduler does before it starts one.

@@ -28,7 +28,9 @@ def jobs_of(data, **config):
 def test_training_is_not_given_the_test_pairs():
     jobs = jobs_of({"source": "published"}, protocols="refit")
     test = jobs[layout.EVALUATE].inputs["test"]
-    assert [stage for stage, job in jobs.items() if test in job.inputs.values()] == [layout.EVALUATE]
+    readers = {stage for stage, job in jobs.items() if test in job.inputs.values()}
+    assert layout.TUNE in jobs
+    assert readers == {layout.EVALUATE, layout.EXHIBITS["table3"], layout.REPORT}
 
 
 def test_a_refit_rebuilds_only_the_encoders_knowledge():

@@ -1,7 +1,6 @@
 """The workflow is run once. Most tests then change something in a copy of its folder, and ask what would rerun."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +10,7 @@ import yaml
 
 from llard.reporting.results import load_entries
 from llard.workflow import FILES, run
-from tests.workflow.project import ENCODER, SPLIT, TABLE, make, pending, pending_jobs, write_split
+from tests.workflow.project import ENCODER, SPLIT, TABLE, in_new_folder, make, pending, pending_jobs, write_split
 
 CONFIG = {
     "datasets": {"tiny": SPLIT},
@@ -31,19 +30,10 @@ EVERYTHING = {"prepare": 1, "given_test": 1} | KNOWLEDGE | ALL_RUNS
 
 @pytest.fixture(scope="module")
 def finished_folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("finished run")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        patch.setenv("LLARD_CACHE", str(tmp_path_factory.mktemp("cache")))
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+    with in_new_folder(tmp_path_factory) as folder:
         write_split()
         assert make(CONFIG) == 0
     return folder
-
-
-@pytest.fixture
-def finished(finished_folder, tmp_path):
-    shutil.copytree(finished_folder, tmp_path, dirs_exist_ok=True)
 
 
 def with_settings(selector, **values):
@@ -130,6 +120,8 @@ def test_publishing_takes_the_finished_rows_and_trains_nothing(finished):
     table = pd.read_csv("results/reference/table1.csv")
     assert table["method"].tolist() == ["llard", "llard"]
     assert list(table.columns) == list(pd.read_csv(TABLE).columns)
+    assert pd.read_csv("results/reference/figure4.csv")["users"].sum() == 120
+    assert not Path("results/reference/table2.csv").exists()
     (result,) = load_entries([Path("results/reference/runs/tiny.lightgcn.llard.refit.json")])
     assert result.settings["method"]["learning_rate"] == 0.02
     assert result.environment["versions"]["torch"] == torch.__version__

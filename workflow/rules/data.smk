@@ -38,3 +38,17 @@ rule given_test:
         job=plan.job(layout.GIVEN_TEST),
     shell:
         RUN_JOB
+
+
+rule add_noise:
+    """Add false pairs to the training pairs, for Figure 3."""
+    input:
+        plan.inputs(layout.ADD_NOISE),
+    output:
+        *layout.ADD_NOISE.outputs.values(),
+    log:
+        layout.ADD_NOISE.log,
+    params:
+        job=plan.job(layout.ADD_NOISE),
+    shell:
+        RUN_JOB

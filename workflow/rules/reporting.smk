@@ -12,8 +12,54 @@ rule table1:
         RUN_JOB
 
 
+# The rules table1_text, table2 to table4, and figure3 to figure5.
+for stage in layout.EXHIBITS.values():
+
+    rule:
+        name:
+            stage.rule
+        input:
+            plan.inputs(stage),
+        output:
+            *stage.outputs.values(),
+        log:
+            stage.log,
+        params:
+            job=plan.job(stage),
+        shell:
+            RUN_JOB
+
+
+rule reasoning:
+    """Take one user's four steps from the relation knowledge, for Figure 5."""
+    input:
+        plan.inputs(layout.REASONING),
+    output:
+        *layout.REASONING.outputs.values(),
+    log:
+        layout.REASONING.log,
+    params:
+        job=plan.job(layout.REASONING),
+    shell:
+        RUN_JOB
+
+
+rule html_report:
+    """Put every table and figure on one page."""
+    input:
+        plan.inputs(layout.REPORT),
+    output:
+        *layout.REPORT.outputs.values(),
+    log:
+        layout.REPORT.log,
+    params:
+        job=plan.job(layout.REPORT),
+    shell:
+        RUN_JOB
+
+
 rule publish:
-    """Add the config's finished rows to results/reference/, which no rule owns."""
+    """Add what has finished to results/reference/, which no rule owns."""
     input:
         plan.inputs(layout.PUBLISH),
     log:

@@ -45,3 +45,34 @@ rule evaluate:
         job=plan.job(layout.EVALUATE),
     shell:
         RUN_JOB
+
+
+rule tune:
+    """Search one method's settings on the validation pairs. Its journal is no output, so it is never deleted."""
+    input:
+        plan.inputs(layout.TUNE),
+    output:
+        *layout.TUNE.outputs.values(),
+    log:
+        layout.TUNE.log,
+    threads: share_of_cores(workflow)
+    resources:
+        gpu=TRAINING_GPUS,
+    params:
+        job=plan.job(layout.TUNE),
+    shell:
+        RUN_JOB
+
+
+rule tuned:
+    """Gather the trials, and each search's best values."""
+    input:
+        plan.inputs(layout.TUNED),
+    output:
+        *layout.TUNED.outputs.values(),
+    log:
+        layout.TUNED.log,
+    params:
+        job=plan.job(layout.TUNED),
+    shell:
+        RUN_JOB

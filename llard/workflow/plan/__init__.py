@@ -4,15 +4,18 @@ Each function that adds jobs returns their outputs, which are the next job's inp
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict
-from itertools import chain
+from dataclasses import asdict, replace
 from typing import Any
 
 from llard.models import METHODS
-from llard.workflow import layout
-from llard.workflow.config import Config, experiments
-from llard.workflow.plan.jobs import Jobs, unnamed
-from llard.workflow.plan.runs import add_run
+from llard.reporting.variants import PLAIN
+from llard.workflow import studies
+from llard.workflow.config import Config, Experiment, experiments
+from llard.workflow.plan.data import add_dataset
+from llard.workflow.plan.jobs import Jobs
+from llard.workflow.plan.knowledge import add_reasoning
+from llard.workflow.plan.reporting import Part, add_reporting
+from llard.workflow.plan.runs import add_run, add_search
 
 
 class Plan(Jobs):
@@ -21,13 +24,35 @@ class Plan(Jobs):
     def __init__(self, values: Mapping[str, Any]) -> None:
         super().__init__()
         self.config = config = Config.parse(values)
-        rows, omissions = [], []
-        for experiment in experiments(config):
-            if reason := experiment.obstacle():
-                omissions.append(asdict(experiment.entry()) | {"reason": reason})
-            else:
-                rows.append([add_run(self, experiment, run, config.device)["result"] for run in experiment.runs])
-        finished = [row for row in rows if all(result.exists() for result in row)]
-        table = {"methods": list(METHODS), "omissions": omissions}
-        self.add(layout.TABLE1, "", unnamed(chain(*rows)), table)
-        self.add(layout.PUBLISH, "", unnamed(chain(*finished)), table | {"to": config.publish_to})
+        rows = experiments(config)
+        ablations = list(studies.ablations(rows, config.table2))
+        ablated = {row.entry().row for _, row in ablations}
+        parts = {
+            "rows": [self._row(PLAIN, row) for row in rows if not row.obstacle()],
+            "full_rows": [self._row(PLAIN, row) for row in rows if row.entry().row in ablated],
+            "ablations": [self._row(*ablation) for ablation in ablations],
+            "noise": [self._row(*point) for point in studies.noise_points(rows, config.figure3)],
+            "datasets": self._datasets(rows),
+            "reasoning": self._reasoning(rows),
+            "searches": self._searches(),
+        }
+        omissions = [asdict(row.entry()) | {"reason": reason} for row in rows if (reason := row.obstacle())]
+        add_reporting(self, parts, omissions, config.publish_to)
+
+    def _row(self, variant: str, row: Experiment) -> Part:
+        return Part("results", variant, [add_run(self, row, run, self.config.device)["result"] for run in row.runs])
+
+    def _datasets(self, rows: list[Experiment]) -> list[Part]:
+        datasets = {row.dataset.name: row.dataset for row in rows}
+        prepared = {name: add_dataset(self, dataset) for name, dataset in datasets.items()}
+        return [Part("dataset", name, [test, *tables.values()]) for name, (tables, test) in prepared.items()]
+
+    def _reasoning(self, rows: list[Experiment]) -> list[Part]:
+        dataset = studies.example_dataset(rows, self.config.figure5)
+        return [Part("reasoning", "", [add_reasoning(self, dataset, self.config.figure5.user)])] if dataset else []
+
+    def _searches(self) -> list[Part]:
+        """A search starts from no earlier search's values, so that every method has had the same budget."""
+        rows = {row.entry().row[:3]: row for row in experiments(replace(self.config, tuned=False))}.values()
+        searched = [row for row in rows if METHODS[row.runs[0].method].search_space and not row.obstacle()]
+        return [Part("trials", "", [add_search(self, row, self.config.trials, self.config.device)]) for row in searched]

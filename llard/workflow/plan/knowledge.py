@@ -38,6 +38,13 @@ def add_relations(jobs: Jobs, dataset: NamedDataset, *, refit: bool) -> Files:
     return _add_part(jobs, layout.RELATIONS, dataset, source, settings, files, refit)
 
 
+def add_reasoning(jobs: Jobs, dataset: NamedDataset, user: str | None) -> Path:
+    relations = add_relations(jobs, dataset, refit=False)
+    key = f"{dataset_key(dataset)}/{hash_values(str(relations['relations']), user)}"
+    settings = {"dataset": dataset.name, "user": user}
+    return jobs.add(layout.REASONING, key, add_dataset(jobs, dataset)[0] | relations, settings)["reasoning"]
+
+
 def _add_part(
     jobs: Jobs,
     stage: Stage,

@@ -1,5 +1,6 @@
 from llard.data import downloads
 from llard.data.dataset import Dataset, save_test_pairs
+from llard.data.noise import with_false_pairs
 from llard.files import Format
 from llard.progress import say
 from llard.workflow.datasets import OwnSplit, parse_source
@@ -26,6 +27,13 @@ def prepare(job: Job) -> None:
 
 def given_test(job: Job) -> None:
     save_test_pairs(job.outputs["test"], OwnSplit.parse(job.settings["data"]).load_test(load_dataset(job)))
+
+
+def add_noise(job: Job) -> None:
+    clean = load_dataset(job)
+    noisy = with_false_pairs(clean, job.settings["false_pairs"], job.settings["noise_seed"])
+    noisy.save(job.outputs["train"].parent)
+    say(f"Added {len(noisy.train) - len(clean.train):,} false pairs to {len(clean.train):,} training pairs.")
 
 
 def load_dataset(job: Job, *, merged: bool = False) -> Dataset:

@@ -1,0 +1,33 @@
+"""False pairs among the training pairs, to measure how a method bears noise."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from llard.data.dataset import Dataset
+from llard.errors import LlardError
+
+
+def with_false_pairs(dataset: Dataset, share: float, seed: int = 0) -> Dataset:
+    """Add `share` times as many training pairs, drawn uniformly from those in neither training nor validation.
+
+    With one seed, a larger share holds the pairs of a smaller one. Test pairs are not known here, so by chance a few
+    are drawn.
+    """
+    users, items = dataset.shape
+    known = dataset.merged().train
+    taken = np.sort(known["user"].to_numpy(np.int64) * items + known["item"].to_numpy(np.int64))
+    count, free = round(share * len(dataset.train)), users * items - len(taken)
+    if count > free:
+        raise LlardError(f"There is no room for {count:,} false pairs: all but {free:,} pairs are in the log.")
+    random, places = np.random.default_rng(seed), np.zeros(0, np.int64)
+    while len(places) < count:
+        places = pd.unique(np.append(places, random.integers(free, size=len(taken))))
+    # The n-th free cell is cell n, moved on by the taken cells that have at most n free ones before them.
+    cells = places[:count] + np.searchsorted(taken - np.arange(len(taken)), places[:count], side="right")
+    false = pd.DataFrame({"user": cells // items, "item": cells % items})
+    if "review" in dataset.train:
+        false["review"] = ""
+    # Sorted, so that a pair's place does not give it away.
+    return replace(dataset, train=pd.concat([dataset.train, false]).sort_values(["user", "item"], ignore_index=True))

@@ -1,0 +1,99 @@
+"""A table as people read it, in Markdown and LaTeX. All text in it is plain, and is escaped for each."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "\n": " "}
+    | {"±": r"$\pm$", "†": r"$\dagger$", "×": r"$\times$"}
+)
+Rank = Literal["best", "next", ""]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`spread` follows the text. `paper` is the paper's figure, which only the report shows."""
+
+    text: str
+    rank: Rank = ""
+    spread: str = ""
+    paper: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """
+    Attributes:
+        stub: The headings of the first columns, which name a row.
+        groups: The headings of the other columns, by the heading that spans them. That may be "".
+        rows: A cell for each of those columns. A rule is drawn where the first of several stub cells changes.
+    """
+
+    caption: str
+    stub: Sequence[str]
+    groups: Mapping[str, Sequence[str]]
+    rows: list[list[Cell]]
+    notes: list[str] = field(default_factory=list)
+
+    def starts_block(self, number: int) -> bool:
+        return number == 0 or (len(self.stub) > 1 and self.rows[number][0] != self.rows[number - 1][0])
+
+
+def as_markdown(table: Table) -> str:
+    def cell(cell: Cell) -> str:
+        mark = {"best": "**", "next": "_", "": ""}[cell.rank]
+        return f"{mark}{escape_markdown(cell.text)}{mark} {escape_markdown(cell.spread)}".strip()
+
+    headings = [f"{group} {name}".strip() for group, names in table.groups.items() for name in names]
+    lines = [
+        list(map(escape_markdown, [*table.stub, *headings])),
+        ["---"] * len(table.stub) + ["--:"] * len(headings),
+        *(list(map(cell, row)) for row in table.rows),
+    ]
+    body = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return "\n\n".join([escape_markdown(table.caption), body, *map(escape_markdown, table.notes)]) + "\n"
+
+
+def escape_markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", " ".join(text.split()))
+
+
+def as_latex(table: Table) -> str:
+    """It needs the graphicx package, to shrink a table that is wider than the page."""
+
+    def cell(cell: Cell) -> str:
+        form = {"best": r"\textbf{%s}", "next": r"\underline{%s}", "": "%s"}[cell.rank]
+        return form % _latex(cell.text) + (rf" {{\scriptsize {_latex(cell.spread)}}}" if cell.spread else "")
+
+    def line(cells: list[str]) -> str:
+        return " & ".join(cells) + r" \\"
+
+    columns = "l" * len(table.stub) + "".join("|" + "r" * len(names) for names in table.groups.values())
+    spans = [rf"\multicolumn{{{len(names)}}}{{c}}{{{_latex(group)}}}" for group, names in table.groups.items()]
+    lines = [
+        r"\begin{table*}",
+        r"\centering",
+        rf"\caption{{{_latex(table.caption)}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\hline",
+        *([line([""] * len(table.stub) + spans)] if any(table.groups) else []),
+        line([_latex(name) for names in [table.stub, *table.groups.values()] for name in names]),
+        *(
+            r"\hline " * table.starts_block(number) + line(list(map(cell, row)))
+            for number, row in enumerate(table.rows)
+        ),
+        r"\hline",
+        r"\end{tabular}}",
+        *(rf"\par\smallskip{{\footnotesize\raggedright {_latex(note)}\par}}" for note in table.notes),
+        r"\end{table*}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _latex(text: str) -> str:
+    return text.translate(_LATEX)
