@@ -1,6 +1,6 @@
 """Each kernel, forward and backward, beside its rivals."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
@@ -19,7 +19,7 @@ from llard.knowledge.records import Knowledge
 from llard.models import Problem
 from llard_kernels import Graph, edge_gate, hsic, info_nce, propagate, reference
 
-Contenders = Mapping[str, Callable[..., Tensor]]
+Contenders = dict[str, Callable[..., Tensor]]
 
 LOSS_SHAPES = [(256, 64), (1000, 50), (1024, 64), (4096, 32), (4096, 64), (4096, 256), (4097, 128), (16384, 64)]
 BANDWIDTH, TEMPERATURE, LAYERS, HIDDEN = 0.5, 0.2, 3, 64
@@ -50,8 +50,12 @@ def time_losses(n: int, d: int, device: torch.device) -> Iterator[Measurement]:
     inputs, targets = [x, x + torch.randn_like(x)], torch.arange(n, device=device)
     eager_hsic = partial(reference.hsic, bandwidth=BANDWIDTH)
     eager_nce = partial(reference.info_nce, temperature=TEMPERATURE, targets=targets)
-    hsics = {OURS: partial(hsic, bandwidth=BANDWIDTH), "eager": eager_hsic, "compiled": rivals.compiled(eager_hsic)}
-    nces = {
+    hsics: Contenders = {
+        OURS: partial(hsic, bandwidth=BANDWIDTH),
+        "eager": eager_hsic,
+        "compiled": rivals.compiled(eager_hsic),
+    }
+    nces: Contenders = {
         OURS: partial(info_nce, temperature=TEMPERATURE),
         "eager": eager_nce,
         "compiled": rivals.compiled(eager_nce),
@@ -70,7 +74,7 @@ def time_propagation(size: str, graph: Graph, d: int) -> Iterator[Measurement]:
     """At all rows. Training asks for a batch's rows only, which saves our kernel some more."""
     x, endpoints = torch.randn(graph.nodes, d, device=graph.values.device), graph.endpoints
     sparse, fused = "cuSPARSE" if x.is_cuda else "torch.sparse", rivals.compiled(rivals.gathered_propagate)
-    fixed = {
+    fixed: Contenders = {
         OURS: lambda x: propagate(graph, x, LAYERS),
         sparse: lambda x: rivals.CsrPropagate.apply(graph, x, LAYERS, None),
         "compiled": lambda x: fused(endpoints, graph.values, x, LAYERS),
@@ -79,7 +83,7 @@ def time_propagation(size: str, graph: Graph, d: int) -> Iterator[Measurement]:
         matrix = csr_array((graph.values.numpy(), graph.columns.numpy(), graph.offsets.numpy()), (graph.nodes,) * 2)
         fixed["SciPy"] = lambda x: rivals.ScipyPropagate.apply(matrix, x, LAYERS)
     yield from compare("propagate", size, fixed, [x])
-    gated = {
+    gated: Contenders = {
         OURS: lambda x, weights: propagate(graph, x, LAYERS, weights),
         sparse: lambda x, weights: rivals.CsrPropagate.apply(graph, x, LAYERS, weights),
         "eager": lambda x, weights: reference.propagate(graph, x, LAYERS, weights),
@@ -93,7 +97,7 @@ def time_gate(size: str, graph: Graph, d: int) -> Iterator[Measurement]:
     # Eighths are exact in float32, so no relu falls on different sides of zero in float32 and float64.
     inputs = [torch.randint(-4, 5, shape, device=graph.values.device) / 8 for shape in shapes]
     inputs[2] += 1 / 128
-    contenders = {
+    contenders: Contenders = {
         OURS: partial(edge_gate, graph),
         "eager": partial(rivals.factored_gate, graph.endpoints),
         "compiled": partial(rivals.compiled(rivals.factored_gate), graph.endpoints),

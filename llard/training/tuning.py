@@ -35,7 +35,7 @@ def tune(run: Run, fit: Callable[[Run], TrainedModel], trials: int, journal: Pat
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     start = {name: getattr(run.settings, name) for name in METHODS[run.method].search_space}
-    space = {
+    space: dict[str, Any] = {
         name: optuna.distributions.CategoricalDistribution(sorted({start[name], *values}))
         for name, values in METHODS[run.method].search_space.items()
     }
@@ -61,7 +61,5 @@ def tune(run: Run, fit: Callable[[Run], TrainedModel], trials: int, journal: Pat
             model.history[model.epochs - 1]["validation"],
             {"epochs": model.epochs, "stopped_by": model.stopped_by},
         )
-        study.add_trial(
-            optuna.trial.create_trial(params=values, distributions=dict(space), value=score, user_attrs=facts)
-        )
+        study.add_trial(optuna.trial.create_trial(params=values, distributions=space, value=score, user_attrs=facts))
     return [Trial(trial.params, trial.values[0], **trial.user_attrs) for trial in study.trials[:trials]]
