@@ -30,6 +30,7 @@ def cache_folder() -> Path:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""
+    path = path.absolute()  # pyarrow would take a relative path with a colon for a URI.
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}-{path.name}")
     try:
@@ -53,7 +54,7 @@ class Format:
             pq.write_table(table.replace_schema_metadata(self._header(facts)), scratch)
 
     def read_table(self, path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
-        with self._reading(path), pq.ParquetFile(path) as file:
+        with self._reading(path), pq.ParquetFile(path.absolute()) as file:
             facts = self._facts(path, (file.schema_arrow.metadata or {})[_HEADER_KEY.encode()])
             return file.read().to_pandas(), facts
 

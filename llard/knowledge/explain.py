@@ -17,7 +17,7 @@ _ORIGINS = {
 
 
 def explain_user(dataset: Dataset, relations: Relations | None, user_id: str) -> str:
-    """Only the `users` and `items` of `dataset` are read."""
+    """`dataset` may have training pairs that the steps never saw, as it does after refitting. Those are listed."""
     if relations is None:
         raise LlardError("There are no steps to show without relation knowledge. Use the source encoder or llm.")
     rows = np.flatnonzero(dataset.users["id"] == user_id)
@@ -34,6 +34,10 @@ def explain_user(dataset: Dataset, relations: Relations | None, user_id: str) ->
                 lines.append(f"      {one_line(row['reason'])}")
         return lines if lines[-1] != heading else [*lines, "  none"]
 
+    own = dataset.train[dataset.train["user"] == rows[0]]
+    rated = relations.ratings.loc[relations.ratings["user"] == rows[0], "item"]
+    unseen = own[~own["item"].isin(rated)].assign(reason="") if len(rated) else own[:0]
+    heading = "Also in the history, but not rated above (held out while the steps ran, or without text)"
     return "\n".join(
         [
             f"User {one_line(user_id)} ({_ORIGINS[relations.source]})",
@@ -41,5 +45,6 @@ def explain_user(dataset: Dataset, relations: Relations | None, user_id: str) ->
             *section("2. Noise", relations.noise, "item", titles),
             *section("3. Similar users", relations.similar_users, "other", dataset.users["id"]),
             *section("4. New interests", relations.interests, "item", titles),
+            *(section(heading, unseen, "item", titles) if len(unseen) else []),
         ]
     )

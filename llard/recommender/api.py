@@ -75,7 +75,7 @@ class Recommender:
             settings: Added to the constructor's, for this fit.
         """
         options = Options.parse(self._settings | settings)
-        folder = None if checkpoints is None else Path(checkpoints)
+        folder = None if checkpoints is None else Path(checkpoints).expanduser()
         self._fitted_state = _State.of(fitting.fit(options, log, valid, items, users, folder))
         return self
 
@@ -143,17 +143,18 @@ class Recommender:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder. A model that is there is replaced, and any other folder with files is refused."""
-        save_folder(self._state.fitted, Path(folder))
+        save_folder(self._state.fitted, Path(folder).expanduser())
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:
-        return cls.of(load_folder(Path(folder)))
+        return cls.of(load_folder(Path(folder).expanduser()))
 
     @classmethod
     def of(cls, fitted: Fitted) -> Self:
-        """Around a model that is trained already. Fitting it again uses the same method and method settings."""
-        run = fitted.model.run
-        recommender = cls(run.method, backbone=run.backbone, seed=run.seed, **run.settings.as_dict())
+        """Around a trained model. Fitting it again reads and trains as before, with default knowledge."""
+        run, reading = fitted.model.run, fitted.reading.as_dict()
+        del reading["review_column"]  # A fit turns it off for itself, unless an LLM is to read the reviews.
+        recommender = cls(run.method, backbone=run.backbone, seed=run.seed, **run.settings.as_dict(), **reading)
         recommender._fitted_state = _State.of(fitted)
         return recommender
 

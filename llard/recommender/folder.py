@@ -16,6 +16,7 @@ from llard.recommender.fitted import Fitted
 
 _FORMAT = Format("model folder", 1)
 _INDEX = "model.json"
+_CHECKPOINTS = ".llard-checkpoints"
 _FILES = re.compile(r"files-[0-9a-f]{12}")
 
 
@@ -41,7 +42,9 @@ def require_free(folder: Path) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise LlardError(f"Cannot save a model as {folder}: {nearest} is not a folder that can be written to.")
-    if folder.exists() and not all(_FILES.fullmatch(path.name) for path in folder.iterdir()):
+    if folder.exists() and not all(
+        _FILES.fullmatch(path.name) or path.name == _CHECKPOINTS for path in folder.iterdir()
+    ):
         try:
             _files_of(folder)
         except LlardError as error:
@@ -49,9 +52,9 @@ def require_free(folder: Path) -> None:
 
 
 def checkpoint_folder(folder: Path) -> Path:
-    """Beside the model's folder, which does not appear until the model is whole."""
+    """Beside a new folder, which appears only when whole. Inside an old one, whose parent may be read-only."""
     folder = folder.resolve()
-    return folder.with_name(f".{folder.name}.llard-checkpoints")
+    return folder / _CHECKPOINTS if folder.exists() else folder.with_name(f".{folder.name}{_CHECKPOINTS}")
 
 
 def _replace_model(fitted: Fitted, folder: Path) -> None:

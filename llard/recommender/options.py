@@ -10,6 +10,9 @@ from llard.models import METHODS, Run
 from llard.settings import Settings, require_known, setting
 
 DEFAULT_METHOD = "llard"
+# The workflow keeps the paper's values. With those, a log of MovieLens' size spends 30 epochs on a plateau, and needs
+# over 90 in all.
+OWN_DATA_DEFAULTS: dict[str, dict[str, Any]] = {"llard": {"learning_rate": 0.006, "small_log": 1024}}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +53,7 @@ class Options:
             fit,
             ReadingSettings.parse(sorted_values["reading"]),
             KnowledgeSettings.parse(both | sorted_values["knowledge"]),
-            Run.of(fit.method, fit.backbone, sorted_values["method"], fit.seed),
+            Run.of(fit.method, fit.backbone, OWN_DATA_DEFAULTS.get(fit.method, {}) | sorted_values["method"], fit.seed),
         )
 
 

@@ -1,5 +1,9 @@
 """The operations that have a kernel on the CPU alone."""
 
+import multiprocessing
+import os
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -77,3 +81,15 @@ def test_adam_equals_torchs(backend):
             optimiser.step()
         torchs.step()
     assert_close(ours, theirs, check_dtype=False, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+def test_a_forked_process_ranks_as_its_parent_does():
+    arguments = torch.randn(70, 8), torch.randn(30, 8), 5, csr_array((70, 30), dtype=np.float32)
+    expected = top_k(*arguments)[0].tolist()
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: sys.exit(top_k(*arguments)[0].tolist() != expected)
+    )
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from llard.errors import LlardError
-from llard.knowledge import KnowledgeSettings, Relations, TextVectors, build_knowledge, explain_user
+from llard.knowledge import KnowledgeSettings, Relations, TextVectors, build_knowledge, build_relations, explain_user
 from llard.knowledge.records import PICKS
 from tests.knowledge.fakes import noisy_dataset, pair_set
-from tests.planted import TOPICS
+from tests.planted import TOPICS, planted_dataset
 
 pytestmark = pytest.mark.usefixtures("encoded")
 DEFAULTS = KnowledgeSettings()
@@ -124,3 +124,12 @@ def test_explain_shows_four_steps_with_titles_and_reasons():
     assert "2. Noise\n  none" in explain_user(dataset, relations, "u1")
     with pytest.raises(LlardError, match="no user 'u99'"):
         explain_user(dataset, relations, "u99")
+
+
+def test_an_explanation_lists_the_items_that_the_steps_did_not_see(encoded):
+    dataset, _ = planted_dataset()
+    relations = build_relations(dataset, KnowledgeSettings())
+    held_out = dataset.items["title"][dataset.valid.query("user == 0")["item"]]
+    assert "Also in the history" not in explain_user(dataset, relations, "u0")
+    listed = explain_user(dataset.merged(), relations, "u0").partition("Also in the history")[2]
+    assert [line.strip() for line in listed.splitlines()[1:]] == held_out.tolist()

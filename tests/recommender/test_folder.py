@@ -5,6 +5,7 @@ import pytest
 
 from llard import LlardError, Recommender
 from llard.data.dataset import Dataset
+from llard.recommender.folder import checkpoint_folder
 from tests.shop import shop
 
 
@@ -71,3 +72,25 @@ def test_a_save_that_fails_leaves_what_was_there(model, tmp_path, monkeypatch):
             model.save(tmp_path / name)
     assert contents(tmp_path) == before
     assert [path.name for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("name", ["run-05:55", "~/model"])
+def test_folder_names_with_a_colon_or_a_tilde(model, name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    model.save(name)
+    model.save(name)
+    assert Recommender.load(name).recommend().equals(model.recommend())
+    assert [path.name for path in tmp_path.iterdir()] == [name.removeprefix("~/")]
+
+
+def test_a_loaded_model_fits_again_with_the_threshold_that_it_had(tmp_path):
+    log = shop()[0][:4].assign(rating=[5, 5, 4, 3])
+    Recommender("popular", min_rating=5).fit(log).save(tmp_path)
+    assert len(Recommender.load(tmp_path).fit(log).items) == 2
+
+
+def test_checkpoints_stay_inside_a_folder_that_exists(model, tmp_path):
+    checkpoint_folder(tmp_path).mkdir()
+    model.save(tmp_path)
+    assert checkpoint_folder(tmp_path).parent == tmp_path.resolve()

@@ -105,3 +105,8 @@ def test_evaluation_agrees_with_the_lists(model):
 def test_what_cannot_be_answered_is_refused(model, call, message):
     with pytest.raises(LlardError, match=message):
         call(model)
+
+
+def test_the_default_settings_give_a_new_user_their_cluster():
+    lists = Recommender().fit(shop()[0]).recommend(history=["i0", "i4", "i8"], k=17)
+    assert topics(lists["item"]).tolist() == [0] * 17

@@ -137,3 +137,12 @@ def test_training_leaves_the_callers_random_state_and_denormals_alone():
 def test_a_device_that_is_not_there_is_refused(name):
     with pytest.raises(LlardError, match=name):
         choose_device(name)
+
+
+@pytest.mark.parametrize(("capability", "chosen"), [((7, 5), "cpu"), ((8, 0), "cuda")])
+def test_auto_takes_only_a_gpu_that_the_kernels_run_on(capability, chosen, monkeypatch):
+    answers = {"is_available": True, "device_count": 1, "current_device": 0, "get_device_capability": capability}
+    for name, answer in answers.items():
+        monkeypatch.setattr(torch.cuda, name, lambda *_, answer=answer: answer)
+    monkeypatch.setattr("llard.training.devices.find_spec", lambda _: True)
+    assert choose_device("auto").type == chosen

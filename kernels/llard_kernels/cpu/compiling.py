@@ -1,8 +1,10 @@
 """How the CPU kernels are compiled, and how tensors reach them."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from pathlib import Path
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numba
@@ -13,6 +15,7 @@ from torch.nn.functional import pad
 
 WIDE, NARROW = 64, 32  # Rows are padded to a multiple of NARROW floats, and walked WIDE at a time.
 BLOCK = 64  # Rows per tile, and per turn when threads share out rows.
+_IMPORTING_PROCESS = os.getpid()
 
 # numba's cache notices edits to a kernel's own file only, so kernels are named after the files they share.
 _SHARED_SOURCE = b"".join(Path(__file__).with_name(f).read_bytes() for f in ("simd.py", "tiles.py", "compiling.py"))
@@ -45,11 +48,18 @@ inlined = _compiler(forceinline=True, **_NOT_FROM_PYTHON)  # Likewise, and may t
 
 
 def parallel(function: Callable[..., Any]) -> Any:
-    return _compiler(cache=True, no_cfunc_wrapper=True, parallel=dict(_ONLY_PRANGE))(function)
+    """A kernel whose prange loops are threaded, except in a forked process, where OpenMP would abort."""
+    copy = FunctionType(function.__code__, function.__globals__)
+    copy.__qualname__ += "_unthreaded"  # numba's cache does not tell the two builds apart otherwise.
+    threaded = _compiler(cache=True, no_cfunc_wrapper=True, parallel=dict(_ONLY_PRANGE))(function)
+    unthreaded = serial(copy)
+    return lambda *arguments: (threaded if os.getpid() == _IMPORTING_PROCESS else unthreaded)(*arguments)
 
 
 def threads() -> int:
     """The number of threads that kernels share their work among. It follows `torch.set_num_threads`."""
+    if os.getpid() != _IMPORTING_PROCESS:
+        return 1
     wanted = torch.get_num_threads()
     count = min(wanted, numba.config.NUMBA_NUM_THREADS)
     if numba.get_num_threads() != count:

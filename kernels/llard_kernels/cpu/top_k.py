@@ -11,11 +11,13 @@ from llard_kernels.cpu.compiling import BLOCK, Csr, array, empty, parallel, rout
 from llard_kernels.cpu.simd import above, at, load, zeros
 from llard_kernels.cpu.tiles import set_product, set_transposed
 
+_MOST_SCORES_AT_ONCE = 2**28  # 1 GB. Each thread holds a strip of items × BLOCK scores.
+
 
 def top_k(
     users: Tensor, items: Tensor, k: int, seen: csr_array, neighbours: csr_array | None, allowed: Tensor | None
 ) -> tuple[Tensor, Tensor]:
-    tasks = min(threads(), max(-(-len(users) // BLOCK), 1))
+    tasks = max(min(threads(), -(-len(users) // BLOCK), _MOST_SCORES_AT_ONCE // (len(items) * BLOCK)), 1)
     best, scores = np.full((len(users), k), -1), np.full((len(users), k), -np.inf, np.float32)
     candidates = np.arange(len(items)) if allowed is None else np.flatnonzero(array(allowed))
     matrices = _arrays(seen), _arrays(csr_array((len(items),) * 2) if neighbours is None else neighbours)

@@ -35,7 +35,7 @@ class ParquetTable(Table):
     @contextmanager
     def _opened(self) -> Iterator[pq.ParquetFile]:
         try:
-            with pq.ParquetFile(self.path) as file:
+            with pq.ParquetFile(self.path.absolute()) as file:
                 yield file
         except (OSError, pa.ArrowException) as error:
             raise LlardError(f"Cannot read {self.path}: {error}") from error

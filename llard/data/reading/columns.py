@@ -1,5 +1,6 @@
 """The column names that are recognised, as name keys. Where a table has several, the earliest here wins."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from llard.data.reading.settings import NO_COLUMN
@@ -23,6 +24,8 @@ USER = (*_keys("user userid uid"), *_ids_of(_PEOPLE), *_keys(f"username {_PEOPLE
 ITEM = (*_keys("item itemid iid parentasin asin"), *_ids_of(_THINGS), *_keys(f"sku isbn stockcode {_THINGS}"))
 STARS = _keys("rating overall stars starrating ratings userrating bookrating")
 RATING = (*STARS, *_keys("score label liked like clicked click isclick relevance feedback target weight"))
+# Unlike the keys, this is matched against names as they are written.
+RATING_LIKE = re.compile(r"(?i:(?<![a-z])(?:rate|rated|ratings?|stars?)(?![a-z]))|[a-z](?:Rating|Stars)")
 TIME = _keys("time timestamp unixreviewtime datetime date ts createdat eventtime reviewtime reviewdate")
 REVIEW = _keys("review reviewtext reviewbody text comment")
 

@@ -62,10 +62,15 @@ class AdjacencyTable(LineTable):
 
     @staticmethod
     def fits(sample: list[str]) -> bool:
-        """Lines of `user item rating` look much the same, but they repeat their users."""
+        """Lines of `user item rating` look much the same, but they repeat their users, or are all as long."""
         lines = [line.split(" ") for line in sample]
         numbers = all(field.isdecimal() for line in lines for field in line if field)
-        return numbers and (len({line[0] for line in lines}) == len(lines) or max(map(len, lines)) == 2)
+        is_rectangular = {len(line.split()) for line in sample} in ({3}, {4})
+        return (
+            numbers
+            and not is_rectangular
+            and (len({line[0] for line in lines}) == len(lines) or max(map(len, lines)) == 2)
+        )
 
     def rows(self) -> Iterator[Row]:
         for number, line in self.file.filled_lines():

@@ -141,17 +141,26 @@ def _choose_columns(table: Table, settings: ReadingSettings, held_out: bool) -> 
         name = columns.optional(table, usual, chosen, f"{role}_column")
         if name and (chosen or name not in names.values()):
             names[role] = name
-    if "rating" not in names and settings.rating_column is None:
-        names |= _unnamed_rating(table, names, wanted=settings.min_rating is not None and not held_out)
+    wanted = settings.min_rating is not None and not held_out
+    # Steam's reviews have no rating, but do have flags such as early_access.
+    if "rating" not in names and settings.rating_column is None and (wanted or not is_steam):
+        names |= _unnamed_rating(table, names, wanted)
     return names
 
 
 def _unnamed_rating(table: Table, names: dict[str, str], wanted: bool) -> dict[str, str]:
-    """The only column left over is the rating, whatever its name, if a threshold wants one or if it holds 0 and 1."""
+    """A left-over column that may tell likes from dislikes, by its name or by holding 0 and 1, is never ignored."""
     known = (*columns.TIME, *columns.REVIEW)
     others = [name for name in table.names if name and name not in names.values() and name_key(name) not in known]
-    if len(others) == 1 and (wanted or _is_binary(table, others[0])):
-        return {"rating": others[0]}
+    named = [name for name in others if columns.RATING_LIKE.search(name)]
+    suspects = others if wanted and len(others) == 1 else named or [name for name in others if _is_binary(table, name)]
+    if len(suspects) > 1:
+        raise LlardError(
+            f"{table.label}: any of the columns {', '.join(map(repr, suspects[:10]))} may say which rows are liked. "
+            "Name the one that does with --set rating_column=NAME, or count every row with --set rating_column=none."
+        )
+    if suspects:
+        return {"rating": suspects[0]}
     return {"rating": columns.required(table, columns.RATING, None, "rating_column")} if wanted else {}
 
 

@@ -55,8 +55,8 @@ def open_table(
 
 def rlmrec_folder(source: TableSource) -> Path | None:
     """The source as a path, if it is no table but a whole split in RLMRec's layout."""
-    is_one = isinstance(source, str | os.PathLike) and Path(source, MATRICES[0]).is_file()
-    return Path(source) if is_one else None
+    folder = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    return folder if folder and (folder / MATRICES[0]).is_file() else None
 
 
 def _checked(path: Path) -> Path:

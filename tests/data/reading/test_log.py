@@ -121,3 +121,26 @@ def test_a_held_out_log_is_held_to_the_same_threshold():
     plain = pd.DataFrame({"user": "u", "item": ["e"]})
     inputs = read_inputs(train, ReadingSettings(user_column="who", min_rating=5), valid=valid, test=plain)
     assert [log.pairs["item"].item() for log in (inputs.log, inputs.valid, inputs.test)] == ["b", "d", "e"]
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        ({"purchased": [1, 0], "device": ["a", "b"]}, "'purchased' runs from 0 to 1"),
+        ({"Rating (1-5)": [5, 1], "device": ["a", "b"]}, "'Rating .1-5.' runs from 1 to 5"),
+        ({"rate": [5, 1], "operating_system": ["a", "b"]}, "'rate' runs from 1 to 5"),
+        ({"bought": [1, 0], "mobile": [0, 1]}, "any of the columns 'bought', 'mobile'"),
+    ],
+)
+def test_a_column_that_may_mark_dislikes_is_never_ignored(extra, message):
+    frame = pd.DataFrame({"user": ["a", "b"], "item": ["x", "y"]} | extra)
+    with pytest.raises(LlardError, match=message):
+        read_log(frame)
+    assert len(read_log(frame, ReadingSettings(rating_column="none")).pairs) == 2
+
+
+@pytest.mark.parametrize("text", ["1 10 5\n2 11 3\n", "1 10 5 881250949\n2 11 3 881250950\n"])
+def test_ratings_without_a_header_are_not_taken_for_lists_of_items(text, tmp_path):
+    (tmp_path / "log.txt").write_text(text)
+    with pytest.raises(LlardError, match="header="):
+        read_log(tmp_path / "log.txt")
