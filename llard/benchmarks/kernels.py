@@ -22,7 +22,7 @@ from llard_kernels import Graph, edge_gate, hsic, info_nce, propagate, reference
 Contenders = dict[str, Callable[..., Tensor]]
 
 LOSS_SHAPES = [(256, 64), (1000, 50), (1024, 64), (4096, 32), (4096, 64), (4096, 256), (4097, 128), (16384, 64)]
-BANDWIDTH, TEMPERATURE, LAYERS, HIDDEN = 0.5, 0.2, 3, 64
+BANDWIDTH, TEMPERATURE, LAYERS, HIDDEN, BATCH = 0.5, 0.2, 3, 64, 1024
 
 
 def run(options: Options) -> Iterator[Measurement]:
@@ -60,7 +60,7 @@ def time_losses(n: int, d: int, device: torch.device) -> Iterator[Measurement]:
         "eager": eager_nce,
         "compiled": rivals.compiled(eager_nce),
     }
-    # KeOps compiles for minutes at each width, and on a CPU a call on the largest batch takes as long.
+    # KeOps compiles anew for each width, and on a CPU a call on the largest batch would take minutes.
     if find_spec("pykeops") and d == 64 and (device.type == "cuda" or n <= 4096):
         hsics["KeOps"] = partial(rivals.keops_hsic, bandwidth=BANDWIDTH)
         nces["KeOps"] = partial(rivals.keops_info_nce, temperature=TEMPERATURE)
@@ -71,7 +71,6 @@ def time_losses(n: int, d: int, device: torch.device) -> Iterator[Measurement]:
 
 
 def time_propagation(size: str, graph: Graph, d: int) -> Iterator[Measurement]:
-    """At all rows. Training asks for a batch's rows only, which saves our kernel some more."""
     x, endpoints = torch.randn(graph.nodes, d, device=graph.values.device), graph.endpoints
     sparse, fused = "cuSPARSE" if x.is_cuda else "torch.sparse", rivals.compiled(rivals.gathered_propagate)
     fixed: Contenders = {
@@ -89,7 +88,16 @@ def time_propagation(size: str, graph: Graph, d: int) -> Iterator[Measurement]:
         "eager": lambda x, weights: reference.propagate(graph, x, LAYERS, weights),
         "compiled": lambda x, weights: fused(endpoints, graph.values * weights, x, LAYERS),
     }
-    yield from compare("propagate with edge gradients", size, gated, [x, torch.rand_like(graph.values)])
+    inputs = [x, torch.rand_like(graph.values)]
+    yield from compare("propagate with edge gradients", size, gated, inputs)
+    # What training asks for: the ends of a batch of edges, and as many nodes drawn uniformly.
+    ends = endpoints[:, torch.randint(graph.edges, [BATCH], device=x.device)]
+    rows = torch.cat([*ends, torch.randint(graph.nodes, [BATCH], device=x.device)])
+    at_rows: Contenders = {
+        OURS: lambda x, weights: propagate(graph, x, LAYERS, weights, rows),
+        sparse: lambda x, weights: gated[sparse](x, weights).index_select(0, rows),
+    }
+    yield from compare("propagate with edge gradients, at a batch", size, at_rows, inputs)
 
 
 def time_gate(size: str, graph: Graph, d: int) -> Iterator[Measurement]:

@@ -36,7 +36,7 @@ def test_every_rival_computes_the_same_values_and_gradients(briefly):
         *kernels.time_propagation("", graph, 20),
         *kernels.time_gate("", graph, 20),
     ]
-    assert len(found) == 17
+    assert len(found) == 19
     assert [each for each in found if not each.error < 1e-4] == []
 
 

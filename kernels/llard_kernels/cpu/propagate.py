@@ -50,17 +50,20 @@ def backward(
 ) -> tuple[Tensor, Tensor | None]:
     transposed = array(graph.values) if values is None else reversed_edges(graph, array(values))
     wanted, slots = _find_slots(graph, rows)
-    incoming, tasks = padded(grad), threads()
-    seed = empty(len(wanted) + 1, incoming.shape[1])
-    _merge_repeats(incoming, wanted, slots, 1 / (layers + 1), seed)
+    seed, tasks, mean = padded(grad), threads(), 1 / (layers + 1)
+    if rows is not None:
+        incoming, seed = seed, empty(len(wanted) + 1, seed.shape[1])
+        _merge_repeats(incoming, wanted, slots, seed)
+    matrix = array(graph.offsets), array(graph.columns), transposed
     grad_transposed = np.zeros(graph.edges if powers else 0, np.float32)
-    source, source_slots = seed, slots
+    source, source_slots = seed, _NO_SLOTS if rows is None else slots
     for layer in reversed(range(layers)):
         out, below = empty(graph.nodes, seed.shape[1]), array(powers[layer]) if powers else _NO_ROWS
-        matrix = array(graph.offsets), array(graph.columns), transposed
-        _hop_back(*matrix, source, source_slots, seed, slots, below, out, grad_transposed, tasks)
+        scale = 1.0 if layer else mean
+        _hop_back(*matrix, source, source_slots, seed, slots, below, scale, out, grad_transposed, tasks)
         source, source_slots = out, _NO_SLOTS
-    return unpadded(source, grad.shape[1]), torch.from_numpy(reversed_edges(graph, grad_transposed)) if powers else None
+    grad_values = torch.from_numpy(reversed_edges(graph, grad_transposed)).mul_(mean) if powers else None
+    return unpadded(source, grad.shape[1]), grad_values
 
 
 def _find_slots(graph: Graph, rows: Tensor | None) -> tuple[np.ndarray, np.ndarray]:
@@ -79,7 +82,7 @@ def _first_places(wanted: np.ndarray, nodes: int) -> np.ndarray:
 
 
 @serial
-def _merge_repeats(grad: np.ndarray, wanted: np.ndarray, slots: np.ndarray, scale: float, seed: np.ndarray) -> None:
+def _merge_repeats(grad: np.ndarray, wanted: np.ndarray, slots: np.ndarray, seed: np.ndarray) -> None:
     """Sum each node's gradients into its slot. The spare last row is the zero gradient of all other nodes."""
     zero = zeros(NARROW)
     seed[-1].fill(0)
@@ -87,7 +90,7 @@ def _merge_repeats(grad: np.ndarray, wanted: np.ndarray, slots: np.ndarray, scal
         slot = slots[node]
         for column in range(0, grad.shape[1], NARROW):
             earlier = zero if slot == place else load(seed, (slot, column), zero)
-            store(seed, (slot, column), earlier + load(grad, (place, column), zero) * scale)
+            store(seed, (slot, column), earlier + load(grad, (place, column), zero))
 
 
 def reversed_edges(graph: Graph, values: np.ndarray) -> np.ndarray:
@@ -197,11 +200,12 @@ def _hop_back(
     seed: np.ndarray,
     slots: np.ndarray,
     below: np.ndarray,
+    scale: float,
     out: np.ndarray,
     grad_values: np.ndarray,
     tasks: int,
 ) -> None:
-    """out = G + Aᵀ V, and d(Aᵀ)_ab += below_a·V_b unless `below` is empty.
+    """out = scale · (G + Aᵀ V), and d(Aᵀ)_ab += below_a·V_b unless `below` is empty.
 
     `values` are those of Aᵀ. G is `seed` by `slots`. V is `source`, by `source_slots` unless those are empty.
     """
@@ -212,13 +216,9 @@ def _hop_back(
                 slot, tail = slots[row], width - NARROW
                 for column in range(0, tail, WIDE):
                     wide = load(seed, (slot, column), zeros(WIDE))
-                    store(
-                        out,
-                        (row, column),
-                        _row_back(matrix, row, source, source_slots, below, grad_values, column, wide),
-                    )
+                    wide = _row_back(matrix, row, source, source_slots, below, grad_values, column, wide)
+                    store(out, (row, column), wide * scale)
                 if width % WIDE:
                     narrow = load(seed, (slot, tail), zeros(NARROW))
-                    store(
-                        out, (row, tail), _row_back(matrix, row, source, source_slots, below, grad_values, tail, narrow)
-                    )
+                    narrow = _row_back(matrix, row, source, source_slots, below, grad_values, tail, narrow)
+                    store(out, (row, tail), narrow * scale)
