@@ -9,13 +9,15 @@ from torch import Tensor, nn
 from llard.models.losses import distinct
 from llard.models.method import Batch, MethodSettings, Problem, Triples
 from llard.models.normal import Normal
-from llard.settings import setting
+from llard.settings import inherited, setting
 from llard_kernels import Graph, info_nce
 
 
 @dataclass(frozen=True, kw_only=True)
 class SglSettings(MethodSettings):
-    contrast_weight: float = setting(0.1, "λ, the weight of InfoNCE.", at_least=0)
+    learning_rate: float = inherited(MethodSettings, "learning_rate", 5e-3)
+    # InfoNCE's gradient grows as embeddings shrink, so from a small start a weight of 0.1 can keep BPR from learning.
+    contrast_weight: float = setting(0.02, "λ, the weight of InfoNCE.", at_least=0)
     temperature: float = setting(0.2, "τ, of InfoNCE.", above=0)
     drop_rate: float = setting(0.1, "ρ, the share of interactions that a view lacks.", at_least=0, at_most=1)
 
@@ -36,7 +38,7 @@ class Sgl(Normal[SglSettings]):
     backbones = ("lightgcn",)
     settings_type = SglSettings
     search_space: ClassVar = {
-        "contrast_weight": (0.01, 0.02, 0.05, 0.1),
+        "contrast_weight": (0.01, 0.02, 0.05),
         "temperature": (0.2, 0.3),
         "drop_rate": (0.1, 0.3),
     }

@@ -13,14 +13,16 @@ from llard.models.losses import distinct
 from llard.models.method import Batch, MethodSettings
 from llard.models.normal import Normal
 from llard.models.ranker import Ranker
-from llard.settings import setting
+from llard.settings import inherited, setting
 from llard_kernels import info_nce, propagate
 
 
 @dataclass(frozen=True, kw_only=True)
 class SimGclSettings(MethodSettings):
     layers: int = setting(3, "Propagation layers.", at_least=1, at_most=64)
-    contrast_weight: float = setting(0.1, "λ, the weight of InfoNCE.", at_least=0)
+    learning_rate: float = inherited(MethodSettings, "learning_rate", 5e-3)
+    # InfoNCE's gradient grows as embeddings shrink, so from a small start a weight of 0.1 can keep BPR from learning.
+    contrast_weight: float = setting(0.02, "λ, the weight of InfoNCE.", at_least=0)
     temperature: float = setting(0.2, "τ, of InfoNCE.", above=0)
     noise: float = setting(0.1, "ε, the length of the noise that each row gets at each layer.", at_least=0)
 
@@ -36,7 +38,7 @@ class SimGcl(Normal[SimGclSettings]):
     label = "SimGCL"
     backbones = ("lightgcn",)
     settings_type = SimGclSettings
-    search_space: ClassVar = {"contrast_weight": (0.02, 0.05, 0.1, 0.2), "noise": (0.05, 0.1, 0.2)}
+    search_space: ClassVar = {"contrast_weight": (0.01, 0.02, 0.05), "noise": (0.05, 0.1, 0.2)}
     usual_patience = 10
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:

@@ -37,7 +37,7 @@ def test_simgcl_noise_has_its_length_and_changes_no_sign():
 def test_simgcl_equals_three_whole_dense_passes(monkeypatch):
     draws = iter([0.1, 0.2, 0.3, 0.4, 0.5, 0.6] * 2)
     monkeypatch.setattr("llard.models.simgcl.perturbed", lambda layer, _: layer + next(draws))
-    method, batch = method_and_batch("simgcl", l2=0)
+    method, batch = method_and_batch("simgcl", l2=0, contrast_weight=0.1)
     graph = method.problem.graph
     adjacency = graph.matrix(graph.values).to_dense()
 
