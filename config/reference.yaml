@@ -9,7 +9,11 @@ datasets:
     knowledge: {preference: none, relation: published}
 
 seeds: [0]
-protocols: [strict, refit]
+protocols: [strict]
+settings:
+  normal: &both {protocols: [strict, refit]}
+  llard: *both
+  ease: *both
 
 table2: {datasets: [amazon], seeds: [0]}
 figure3: {datasets: [amazon], seeds: [0]}

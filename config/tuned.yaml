@@ -3,3 +3,8 @@
 # These come from results/reference/tuning.csv. Yelp takes Amazon's values.
 amazon/normal: &normal {learning_rate: 0.003, l2: 0.001}
 yelp/normal: *normal
+amazon/gmf/r-ce: {exponent: 0.1, learning_rate: 0.001, l2: 0.01}
+amazon/gmf/t-ce: &t-ce {drop_rate: 0.02, learning_rate: 0.001, l2: 0.001}
+yelp/gmf/t-ce: *t-ce
+amazon/ease: &ease {ridge: 50.0, item_exponent: 0.1, user_exponent: 0.3, dropout: 0.6}
+yelp/ease: *ease
