@@ -8,3 +8,5 @@ amazon/gmf/t-ce: &t-ce {drop_rate: 0.02, learning_rate: 0.001, l2: 0.001}
 yelp/gmf/t-ce: *t-ce
 amazon/ease: &ease {ridge: 50.0, item_exponent: 0.1, user_exponent: 0.3, dropout: 0.6}
 yelp/ease: *ease
+amazon/lightgcn/sgl: &sgl {contrast_weight: 0.05, temperature: 0.2, drop_rate: 0.3}
+yelp/lightgcn/sgl: *sgl
