@@ -10,3 +10,7 @@ amazon/ease: &ease {ridge: 50.0, item_exponent: 0.1, user_exponent: 0.3, dropout
 yelp/ease: *ease
 amazon/lightgcn/sgl: &sgl {contrast_weight: 0.05, temperature: 0.2, drop_rate: 0.3}
 yelp/lightgcn/sgl: *sgl
+amazon/lightgcn/simgcl: &simgcl {contrast_weight: 0.05, noise: 0.05}
+yelp/lightgcn/simgcl: *simgcl
+amazon/lightgcn/bod: &bod {uniformity_weight: 0.5, ranking_weight: 0.1}
+yelp/lightgcn/bod: *bod
