@@ -88,7 +88,7 @@ class Llard(Learner[LlardSettings]):
         return terms | {"l2": self.encoder.penalty(batch)}
 
     def ranker(self) -> Ranker:
-        return Ranker.from_embeddings(self.denoised(None, noisy=False), self.problem.interactions)
+        return Ranker.from_embeddings(self.denoised(None, noisy=False), self.problem.item_degrees)
 
 
 def relation_pairs(problem: Problem, relations: Relations) -> np.ndarray:

@@ -41,4 +41,4 @@ class Normal(Learner[L]):
         return {"ranking": batch.mean(bpr(embeddings)), "l2": self.encoder.penalty(batch)}
 
     def ranker(self) -> Ranker:
-        return Ranker.from_embeddings(self.encoder(), self.problem.interactions)
+        return Ranker.from_embeddings(self.encoder(), self.problem.item_degrees)

@@ -28,10 +28,10 @@ class Ranker:
     neighbours: csr_array | None = None
 
     @classmethod
-    def from_embeddings(cls, embeddings: Tensor, interactions: csr_array) -> Self:
+    def from_embeddings(cls, embeddings: Tensor, item_degrees: np.ndarray) -> Self:
         """From one row per node. A new user is then what one layer of propagation would make of their items."""
-        users, items = np.split(embeddings.numpy(force=True).copy(), [interactions.shape[0]])
-        degrees = np.bincount(interactions.indices, minlength=len(items)).clip(1).astype(np.float32)
+        users, items = np.split(embeddings.numpy(force=True).copy(), [len(embeddings) - len(item_degrees)])
+        degrees = item_degrees.clip(1).astype(np.float32)
         return cls(users, items, items / np.sqrt(degrees)[:, None])
 
     def top_k(

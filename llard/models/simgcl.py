@@ -69,4 +69,4 @@ class SimGcl(Normal[SimGclSettings]):
         return propagate(self.problem.graph, x, 1, rows=rows).mul_(2).sub_(x if rows is None else x[rows])
 
     def ranker(self) -> Ranker:
-        return Ranker.from_embeddings(self._clean(None), self.problem.interactions)
+        return Ranker.from_embeddings(self._clean(None), self.problem.item_degrees)
