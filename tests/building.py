@@ -57,6 +57,7 @@ def trainer_for(method, backbone=None, dataset=None, knowledge=None, seed=0, dev
 def method_and_batch(*arguments, **settings):
     """A method at the start of its first epoch, and that epoch's last batch."""
     trainer = trainer_for(*arguments, **settings)
+    trainer.method.start_step()
     return trainer.method, list(trainer.sampler.epoch())[-1]
 
 

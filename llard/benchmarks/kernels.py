@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from sys import stderr
+from typing import Any
 
 import torch
 from scipy.sparse import csr_array
@@ -17,6 +18,7 @@ from llard.benchmarks.timing import Call, peak_megabytes, race
 from llard.benchmarks.workloads import dataset_named, generated_dataset
 from llard.knowledge.records import Knowledge
 from llard.models import Problem
+from llard.training.replay import WARM_UPS, Replay
 from llard_kernels import Graph, edge_gate, hsic, info_nce, propagate, reference
 
 Contenders = dict[str, Callable[..., Tensor]]
@@ -130,9 +132,22 @@ def compare(case: str, size: str, contenders: Contenders, inputs: list[Tensor]) 
         else:
             calls[name] = call
             errors[name] = max(((found - true).abs().max() / true.abs().max()).item() for found, true in pairs)
-    for timed in race(case, size, calls, device):
+    seconds = 0.06 if device.type == "cuda" else 0.6
+    for timed in race(case, size, calls, device, seconds):
         name = timed.implementation
         yield replace(timed, error=errors[name], peak_mb=peak_megabytes(calls[name], device))
+    if device.type == "cuda":
+        # Launched from Python, a call of under a millisecond mostly times the host. Training replays it.
+        replays = {name: _replayed(call) for name, call in calls.items() if name not in rivals.UNRECORDABLE}
+        for timed in race(f"{case}, replayed", size, replays, device, seconds):
+            yield replace(timed, error=errors[timed.implementation])
+
+
+def _replayed(call: Call) -> Call:
+    replay = partial(Replay[Any](), call)
+    for _ in range(WARM_UPS + 1):
+        replay()
+    return replay
 
 
 def _both_ways(function: Callable[..., Tensor], inputs: list[Tensor], upstream: Tensor) -> Call:

@@ -11,6 +11,8 @@ from torch.nn import functional
 from llard_kernels import Graph
 from llard_kernels.reference import unit_rows
 
+UNRECORDABLE = ("KeOps", "cut-cross-entropy")  # They wait for the host, which a CUDA graph cannot hold.
+
 
 def compiled(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """For fixed shapes, which lets the compiler do its best."""

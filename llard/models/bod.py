@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from llard.models.losses import positive_and_negative_scores
 from llard.models.method import Batch, MethodSettings, Problem, Triples
 from llard.models.normal import Normal
+from llard.models.streams import side_by_side
 from llard.settings import inherited, setting
 from llard_kernels import Adam
 from llard_kernels.reference import unit_rows
@@ -69,7 +70,7 @@ class Bod(Normal[BodSettings]):
         with torch.no_grad():
             weights = self.weights(embeddings)
         ranking, alignment = weighted_losses(embeddings, weights)
-        users, positives, negatives = (uniformity(rows, batch.mask) for rows in embeddings)
+        users, positives, negatives = side_by_side(lambda rows: uniformity(rows, batch.mask), embeddings)
         return {
             "ranking": self.settings.ranking_weight * batch.mean(ranking),
             "alignment": self.settings.alignment_weight * batch.mean(alignment),

@@ -32,32 +32,37 @@ class Dcf(TruncatedCe[DcfSettings]):
     backbones = ("lightgcn",)
     settings_type = DcfSettings
     search_space: ClassVar = {**TruncatedCe.search_space, "relabel_rate": (0.01, 0.05, 0.09)}
-    replayable = False  # The epoch's number enters the step.
 
     def __init__(self, problem: Problem, settings: DcfSettings) -> None:
         super().__init__(problem, settings)
         self.recent = nn.Buffer(torch.zeros(problem.interactions.nnz, settings.window))
         self.times_kept = nn.Buffer(torch.ones(problem.interactions.nnz))
+        # What depends on the epoch is in tensors, so that one recorded step serves every epoch.
+        self.newest = nn.Buffer(torch.zeros(1, dtype=torch.int64), persistent=False)
+        self.schedule = nn.Buffer(torch.zeros(3, dtype=torch.float64), persistent=False)
 
     def start_epoch(self, epoch: int, triples: Triples) -> None:
         super().start_epoch(epoch, triples)
-        self.epoch = epoch
+        settings, discount = self.settings, self.settings.discount
+        relabel_rate = settings.relabel_rate * min(1, epoch / settings.relabel_ramp_epochs)
+        allowance = discount * (epoch + discount * math.log(2 * epoch) / epoch**2)
+        self.schedule.copy_(torch.tensor([relabel_rate, allowance, min(epoch, settings.window)], dtype=torch.float64))
+        self.newest.fill_((epoch - 1) % settings.window)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         scores = positive_and_negative_scores(self.encoder(batch.nodes))
         positive, negative = pointwise_losses(scores)
-        places, suspects = self.rank_suspects(self._lower_bound(positive.detach(), batch), batch)
-        relabel_rate = self.settings.relabel_rate * min(1, self.epoch / self.settings.relabel_ramp_epochs)
+        relabel_rate, allowance, remembered = self.schedule
+        lower_bound = self._lower_bound(positive.detach(), batch, allowance, remembered)
+        places, suspects = self.rank_suspects(lower_bound, batch)
         kept, relabelled = places >= suspects, places < (relabel_rate * suspects).ceil()
         self.times_kept[batch.pairs] += kept & batch.mask
         corrected = torch.where(relabelled, functional.softplus(scores[0]), positive)
         return self.mean_over(corrected, kept | relabelled, negative, batch)
 
-    def _lower_bound(self, loss: Tensor, batch: Batch) -> Tensor:
+    def _lower_bound(self, loss: Tensor, batch: Batch, allowance: Tensor, remembered: Tensor) -> Tensor:
         """ℓ* = max(0, μ − κ (e + κ ln(2e) / e²) / (c − κ)), after adding this epoch's loss to each pair's mean μ."""
-        epoch, window, discount = self.epoch, self.settings.window, self.settings.discount
-        newest = self.recent[:, (epoch - 1) % window]
-        newest[batch.pairs] = torch.where(batch.mask, damp(loss), newest[batch.pairs])
-        mean = self.recent[batch.pairs].sum(1) / min(epoch, window)
-        allowance = discount * (epoch + discount * math.log(2 * epoch) / epoch**2)
-        return (mean - allowance / (self.times_kept[batch.pairs] - discount)).clamp(min=0)
+        cells = batch.pairs, self.newest
+        self.recent[cells] = torch.where(batch.mask, damp(loss), self.recent[cells])
+        mean = self.recent[batch.pairs].sum(1) / remembered
+        return (mean - allowance / (self.times_kept[batch.pairs] - self.settings.discount)).clamp(min=0)

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from llard.models.backbone import Encoder
 from llard.models.losses import positive_and_negative_scores
-from llard.models.method import Batch, MethodSettings, Problem
+from llard.models.method import Batch, MethodSettings, Problem, Triples
 from llard.models.normal import Normal, NormalSettings
+from llard.models.streams import side_by_side
 from llard.settings import inherited, setting
 
 _AUXILIARY = MethodSettings(dim=32)
@@ -45,19 +46,23 @@ class Deca(Normal[DecaSettings]):
         "l2": (0.01, 0.1, 1.0),
     }
     usual_patience = 20
-    replayable = False  # Two kinds of step alternate.
 
     def __init__(self, problem: Problem, settings: DecaSettings) -> None:
         super().__init__(problem, settings)
         self.opinion, self.if_disliked, self.if_liked = (Encoder(problem.nodes, _AUXILIARY, None) for _ in range(3))
-        self.step = nn.Buffer(torch.zeros((), dtype=torch.int64))
+
+    def start_epoch(self, epoch: int, triples: Triples) -> None:
+        self.doubts_positives = (epoch - 1) * triples.steps % 2 == 1  # As the step before this epoch left it.
+
+    def start_step(self) -> bool:
+        self.doubts_positives = not self.doubts_positives
+        return self.doubts_positives
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """The idle channel gets no gradient, so Adam leaves it alone."""
-        settings, doubts_positives = self.settings, bool(self.step % 2 == 0)
-        self.step.add_(1)
+        settings, doubts_positives = self.settings, self.doubts_positives
         models = self.encoder, self.opinion, self.if_disliked if doubts_positives else self.if_liked
-        f, g, channel = (positive_and_negative_scores(model(batch.nodes)).sigmoid() for model in models)
+        f, g, channel = side_by_side(lambda model: positive_and_negative_scores(model(batch.nodes)).sigmoid(), models)
         surprise = -_log(torch.stack([channel[0], 1 - channel[1]]))
         if doubts_positives:
             cost = ((1 - f) * surprise).sum(0) + settings.negative_cost * f[1]

@@ -18,6 +18,7 @@ from llard.models.gate import Gate
 from llard.models.losses import aligned, bpr, distinct
 from llard.models.method import Batch, BlockLearner, BlockSettings, Problem
 from llard.models.ranker import Ranker
+from llard.models.streams import branches, side_by_side
 from llard.models.text import TextProjection
 from llard.settings import setting
 from llard_kernels import hsic
@@ -70,32 +71,41 @@ class Llard(BlockLearner[LlardSettings]):
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         settings, alpha = self.settings, self.settings.alpha
-        denoised = self.denoised(batch.nodes, noisy=True)
-        terms = {"ranking": batch.mean(bpr(denoised))}
-        if self.text is not None:
-            text = self.text(batch.nodes)
-            terms["preference"] = (
-                alpha * settings.preference_weight * self.over_blocks(self._aligned, batch, denoised, text)
-            )
-        if self.relation_encoder is not None:
-            related = self.relation_encoder(batch.nodes)
-            own = batch.mean(bpr(related)) + self.relation_encoder.penalty(batch)
-            terms["relation"] = (
-                alpha * settings.relation_weight * self.over_blocks(self._aligned, batch, denoised, related)
-            )
-            terms["relation_ranking"] = alpha * settings.relation_ranking_weight * own
-        if self.beta:
-            original = self.encoder(batch.nodes[:2])
-            terms["compression"] = self.beta * self.over_blocks(self._dependence, batch, original, denoised)
-        # Last, so that its sparse gradient comes first, and autograd can add the dense ones in place.
-        return terms | {"l2": self.encoder.penalty(batch)}
+        with branches() as branch:
+            with branch():
+                denoised = self.denoised(batch.nodes, noisy=True)
+            with branch():
+                text = None if self.text is None else self.text(batch.nodes)
+            with branch():
+                related = None if self.relation_encoder is None else self.relation_encoder(batch.nodes)
+            original = self.encoder(batch.nodes[:2]) if self.beta else None
+        with branches() as branch:
+            with branch():
+                terms = {"ranking": batch.mean(bpr(denoised))}
+            if text is not None:
+                with branch():
+                    agreement = self.over_blocks(self._aligned, batch, denoised, text)
+                    terms["preference"] = alpha * settings.preference_weight * agreement
+            if related is not None and self.relation_encoder is not None:
+                with branch():
+                    agreement = self.over_blocks(self._aligned, batch, denoised, related)
+                    terms["relation"] = alpha * settings.relation_weight * agreement
+                with branch():
+                    own = batch.mean(bpr(related)) + self.relation_encoder.penalty(batch)
+                    terms["relation_ranking"] = alpha * settings.relation_ranking_weight * own
+            if original is not None:
+                with branch():
+                    terms["compression"] = self.beta * self.over_blocks(self._dependence, batch, original, denoised)
+            # Last, so that its sparse gradient comes first, and autograd can add the dense ones in place.
+            terms["l2"] = self.encoder.penalty(batch)
+        return terms
 
     def _aligned(self, block: Batch, denoised: Tensor, other: Tensor) -> Tensor:
         return aligned(denoised, other, self.settings.temperature, block)
 
     def _dependence(self, block: Batch, original: Tensor, denoised: Tensor) -> Tensor:
-        views = zip(original, denoised, distinct(block, self.problem.nodes), strict=False)
-        users, items = (hsic(plain, gated, self.settings.bandwidth, mask) for plain, gated, mask in views)
+        bandwidth, once = self.settings.bandwidth, distinct(block, self.problem.nodes)
+        users, items = side_by_side(lambda x, y, mask: hsic(x, y, bandwidth, mask), original, denoised[:2], once)
         return users + items
 
     def ranker(self) -> Ranker:

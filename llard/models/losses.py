@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from llard.models.method import Batch
+from llard.models.streams import side_by_side
 from llard_kernels import info_nce
 
 
@@ -36,5 +37,5 @@ def distinct(batch: Batch, node_count: int) -> Tensor:
 
 def aligned(x: Tensor, y: Tensor, temperature: float, batch: Batch) -> Tensor:
     """InfoNCE between two (3, size, d) views, summed over the batch's users, positives and negatives."""
-    users, positives, negatives = (info_nce(a, b, temperature, mask=batch.mask) for a, b in zip(x, y, strict=True))
+    users, positives, negatives = side_by_side(lambda a, b: info_nce(a, b, temperature, mask=batch.mask), x, y)
     return users + positives + negatives

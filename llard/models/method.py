@@ -1,6 +1,6 @@
 """What the training loop gives a method, and what it asks of one."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from llard.knowledge.records import Knowledge
 from llard.models.ranker import Ranker
+from llard.models.streams import side_by_side
 from llard.settings import Settings, setting
 from llard_kernels import Adam, Graph
 
@@ -166,8 +167,8 @@ class Learner(Method[L], nn.Module):
 
     Attributes:
         usual_patience: In epochs. On a small log it is stretched to hold `least_patience_steps`.
-        replayable: Whether `losses` has fixed shapes and reads no changing value in Python, so that a GPU may
-            record it once as a CUDA graph.
+        replayable: Whether `losses` has fixed shapes and reads no changing value in Python, but for the kind of step,
+            so that a GPU may record it as a CUDA graph.
     """
 
     backbones: ClassVar[tuple[Backbone, ...]] = ("gmf", "lightgcn")
@@ -188,6 +189,10 @@ class Learner(Method[L], nn.Module):
     def start_epoch(self, epoch: int, triples: Triples) -> None:
         """Called before each epoch, counted from 1."""
 
+    def start_step(self) -> Hashable:
+        """Called before each step, a replayed one too. It returns the kind of step: a GPU records each kind once."""
+        return None
+
     def end_epoch(self, epoch: int, triples: Triples) -> None:
         """Called after each epoch, before validation."""
 
@@ -203,7 +208,7 @@ class Learner(Method[L], nn.Module):
         return None
 
     def learning_rate(self) -> float:
-        """For the coming epoch. It can change only if the method is not `replayable`."""
+        """For the coming epoch. A GPU records the step again for each new value."""
         return self.settings.learning_rate
 
     def warming_up(self) -> bool:
@@ -228,6 +233,9 @@ class BlockLearner(Learner[B]):
         size = self.settings.batch_size
         if len(batch.mask) <= size:
             return loss(batch, *views)
+
+        def share(block: Batch, *columns: Tensor) -> Tensor:
+            return block.weights.sum() * loss(block, *columns)
+
         blocks = map(Batch, *(part.split(size, -1) for part in batch))
-        parts = zip(blocks, *(view.split(size, 1) for view in views), strict=True)
-        return torch.stack([block.weights.sum() * loss(block, *columns) for block, *columns in parts]).sum()
+        return torch.stack(side_by_side(share, blocks, *(view.split(size, 1) for view in views))).sum()

@@ -62,7 +62,6 @@ class Sgdl(Normal[SgdlSettings]):
     settings_type = SgdlSettings
     search_space: ClassVar = {"window": (5, 10, 20), "l2": (0.0, 1e-4, 1e-3), "weigher_rate": (5e-5, 5e-4)}
     usual_patience = 15
-    replayable = False  # The phases differ.
 
     def __init__(self, problem: Problem, settings: SgdlSettings) -> None:
         super().__init__(problem, settings)
@@ -70,6 +69,7 @@ class Sgdl(Normal[SgdlSettings]):
         self.scheduler = Scheduler(settings.temperature)
         self.hits = nn.Buffer(torch.zeros(settings.window, problem.interactions.nnz, dtype=torch.bool))
         self.guided = nn.Buffer(torch.tensor(False))
+        self.guide: Tensor | None = None  # This step's memorised triples, in Phase II.
 
     @cached_property
     def own_optimisers(self) -> tuple[Adam, ...]:
@@ -90,6 +90,13 @@ class Sgdl(Normal[SgdlSettings]):
             memorised, size = self.memorised(), min(self.settings.batch_size, len(triples.usable))
             cycled = torch.randperm(len(memorised)).repeat(-(-triples.steps * size // len(memorised)))
             self.guides = iter(triples.nodes(memorised[cycled[: triples.steps * size]]).split(size, 1))
+            if self.guide is None:
+                self.guide = memorised.new_empty(3, size)
+
+    def start_step(self) -> bool:
+        if self.guide is not None:
+            self.guide.copy_(next(self.guides))
+        return self.guide is not None
 
     @torch.no_grad()
     def end_epoch(self, epoch: int, triples: Triples) -> None:
@@ -108,8 +115,8 @@ class Sgdl(Normal[SgdlSettings]):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         embeddings = self.encoder(batch.nodes)
         losses = bpr(embeddings)
-        if self.guided:
-            self.find_meta_gradients(embeddings, losses, batch, next(self.guides))
+        if self.guide is not None:
+            self.find_meta_gradients(embeddings, losses, batch, self.guide)
             for optimiser in self.own_optimisers:
                 optimiser.step()
             losses = self.weights(losses).detach() * losses

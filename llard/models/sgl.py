@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from llard.models.losses import distinct
 from llard.models.method import Batch, MethodSettings, Problem, Triples
 from llard.models.normal import Normal
+from llard.models.streams import side_by_side
 from llard.settings import inherited, setting
 from llard_kernels import Graph, info_nce
 
@@ -53,7 +54,7 @@ class Sgl(Normal[SglSettings]):
             view.copy_(dropped_view(self.problem.graph, self.settings.drop_rate))
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        first, second = (self.encoder(batch.nodes[:2].flatten(), view) for view in self.views)
+        first, second = side_by_side(lambda view: self.encoder(batch.nodes[:2].flatten(), view), self.views)
         once = distinct(batch, self.problem.nodes).flatten()
         contrast = info_nce(first, second, self.settings.temperature, mask=once)
         return super().losses(batch) | {"contrast": self.settings.contrast_weight * contrast}

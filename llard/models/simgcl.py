@@ -13,6 +13,7 @@ from llard.models.losses import distinct
 from llard.models.method import Batch, MethodSettings
 from llard.models.normal import Normal
 from llard.models.ranker import Ranker
+from llard.models.streams import side_by_side
 from llard.settings import inherited, setting
 from llard_kernels import info_nce, propagate
 
@@ -44,11 +45,10 @@ class SimGcl(Normal[SimGclSettings]):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         clean = self._clean(batch.nodes)
         # The noise is a constant, so a noisy pass has the clean pass's gradient and needs no backward of its own.
-        first, second = (self._noisy(batch.nodes[:2]) + (clean[:2] - clean[:2].detach()) for _ in range(2))
-        users, items = (
-            info_nce(x, y, self.settings.temperature, mask=once)
-            for x, y, once in zip(first, second, distinct(batch, self.problem.nodes), strict=True)
-        )
+        noisy = side_by_side(self._noisy, [batch.nodes[:2]] * 2)
+        first, second = (view + (clean[:2] - clean[:2].detach()) for view in noisy)
+        temperature, once = self.settings.temperature, distinct(batch, self.problem.nodes)
+        users, items = side_by_side(lambda x, y, mask: info_nce(x, y, temperature, mask=mask), first, second, once)
         return self.ranking_terms(clean, batch) | {"contrast": self.settings.contrast_weight * (users + items)}
 
     def _clean(self, nodes: Tensor | None) -> Tensor:

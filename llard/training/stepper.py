@@ -1,14 +1,15 @@
 """One optimisation step. On a GPU it is recorded once and replayed as a CUDA graph."""
 
+from collections import defaultdict
+from collections.abc import Hashable
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from llard.models import Batch, Learner
+from llard.training.replay import Replay
 from llard_kernels import Adam
-
-_WARM_UP_STEPS = 3
 
 
 class Stepper:
@@ -19,50 +20,30 @@ class Stepper:
 
     def __call__(self, batch: Batch) -> Tensor:
         """Take a step, and return the loss terms, still on the device."""
+        self.method.start_step()
+        return self._descend(batch)
+
+    def _descend(self, batch: Batch, *, hold_saved: bool = False) -> Tensor:
         terms = self.method.losses(batch)
         self.term_names = list(terms)
         values = torch.stack(list(terms.values()))
-        values.sum().backward()
+        values.sum().backward(retain_graph=hold_saved)
         self.optimiser.step()
         return values.detach()
 
 
 class ReplayingStepper(Stepper):
-    """Launches the whole step at once: a GPU runs its kernels faster than Python can launch them one by one.
-
-    The first steps run as usual, which compiles the kernels and plans the graphs. They are real steps, so
-    the result does not depend on the recording.
-    """
+    """Launches the whole step at once: a GPU runs its kernels faster than Python can launch them one by one."""
 
     def __init__(self, method: Learner[Any]) -> None:
         super().__init__(method)
-        self._warm_ups_left = _WARM_UP_STEPS
-        self._stream = torch.cuda.Stream()
         self._inputs: Batch | None = None
-        self._recording: tuple[torch.cuda.CUDAGraph, Tensor] | None = None
+        self._replays: defaultdict[Hashable, Replay[Tensor]] = defaultdict(Replay)
 
     def __call__(self, batch: Batch) -> Tensor:
-        # The warm-up reads these fixed buffers too, since Triton compiles anew for a pointer aligned otherwise.
         inputs = self._inputs = self._inputs or Batch(*map(torch.empty_like, batch))
         for fixed, fresh in zip(inputs, batch, strict=True):
             fixed.copy_(fresh)
-        if self._warm_ups_left:
-            return self._warm_up(inputs)
-        graph, values = self._recording = self._recording or self._record(inputs)
-        graph.replay()
-        return values.clone()
-
-    def _warm_up(self, inputs: Batch) -> Tensor:
-        """On the stream that will record, as torch asks."""
-        self._warm_ups_left -= 1
-        self._stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(self._stream):
-            values = super().__call__(inputs)
-        torch.cuda.current_stream().wait_stream(self._stream)
-        return values
-
-    def _record(self, inputs: Batch) -> tuple[torch.cuda.CUDAGraph, Tensor]:
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, stream=self._stream):
-            values = super().__call__(inputs)
-        return graph, values
+        replay = self._replays[self.method.start_step(), self.optimiser.learning_rate]
+        # A saved tensor that autograd let go could be reused on its own stream while another stream still reads it.
+        return replay(lambda: self._descend(inputs, hold_saved=True)).clone()

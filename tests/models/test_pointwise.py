@@ -89,6 +89,7 @@ def test_deca_costs_at_even_odds():
         terms = method.losses(batch)
         assert terms["agreement"] == 0
         assert total(terms).item() == pytest.approx(math.log(2) + cost / 2, abs=1e-3)
+        method.start_step()
 
 
 def test_deca_leaves_the_idle_channel_alone():

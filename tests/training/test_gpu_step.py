@@ -1,5 +1,7 @@
 """The training step on the GPU kernels. Without a GPU they are emulated, and only the replaying itself is skipped."""
 
+from collections import defaultdict
+
 import pytest
 import torch
 from torch.testing import assert_close
@@ -17,6 +19,12 @@ from tests.planted import planted_dataset
 
 REPLAYABLE = [(method, backbone) for method, backbone in LEARNERS if METHODS[method].replayable]
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="CUDA graphs need a GPU")
+
+
+def quick_trainer(method, backbone, device, **settings):
+    """SGDL reaches its second phase after one epoch."""
+    settings |= {"memorising_epochs": 1, "window": 1} if method == "sgdl" else {}
+    return trainer_for(method, backbone, device=device, **settings)
 
 
 class Recording(TorchDispatchMode):
@@ -53,29 +61,35 @@ def _frozen(argument):
     )
 
 
-def record_two_steps(method, backbone, device):
-    """A full batch, and the padded last batch of another epoch."""
-    trainer = trainer_for(method, backbone, device=device)
-    stepper, recordings = Stepper(trainer.method), [Recording(), Recording()]
-    stepper(next(trainer.sampler.epoch()))
-    for epoch, (recording, place) in enumerate(zip(recordings, (0, -1), strict=True), 1):
+def recorded_steps(trainer):
+    """By kind of step, from two epochs after the first. Each ends in a padded batch."""
+    stepper, kinds = Stepper(trainer.method), defaultdict(list)
+    trainer.state()  # Makes a method's own optimisers, as a warm-up step would.
+    for epoch in (1, 2, 3):
         trainer.method.start_epoch(epoch, trainer.sampler)
-        batch = tree_map(torch.clone, list(trainer.sampler.epoch())[place])
-        with recording:
-            stepper(batch)
-    return recordings
+        for batch in trainer.sampler.epoch():
+            kind, batch = trainer.method.start_step(), tree_map(torch.clone, batch)
+            with Recording() as recording:
+                stepper._descend(batch)
+            if epoch > 1:
+                kinds[kind].append(recording)
+        trainer.method.end_epoch(epoch, trainer.sampler)
+    return kinds.values()
 
 
 @pytest.mark.parametrize(("method", "backbone"), REPLAYABLE)
-def test_every_step_is_the_same_launches_and_never_waits(method, backbone, gpu_device):  # noqa: F811
-    first, second = record_two_steps(method, backbone, gpu_device)
-    assert first.waits == second.waits == []
-    assert first.calls == second.calls
+def test_steps_of_one_kind_are_the_same_launches_and_never_wait(method, backbone, gpu_device):  # noqa: F811
+    for first, *others in recorded_steps(quick_trainer(method, backbone, gpu_device, batch_size=64, layers=1)):
+        assert first.waits == []
+        assert others
+        assert all(other.calls == first.calls for other in others)
 
 
-@pytest.mark.parametrize("method", ["dcf", "deca"])
-def test_the_recording_notices_a_step_that_cannot_be_replayed(method, gpu_device):  # noqa: F811
-    first, second = record_two_steps(method, "lightgcn", gpu_device)
+def test_the_recording_notices_a_step_that_cannot_be_replayed():
+    trainer = trainer_for("deca")
+    start_step = trainer.method.start_step
+    trainer.method.start_step = lambda: start_step() and False  # It alternates, and does not say so.
+    ((first, second, *_),) = recorded_steps(trainer)
     assert first.calls != second.calls
 
 
@@ -92,12 +106,16 @@ def test_a_llard_step_on_the_gpu_kernels_equals_the_reference(backbone, gpu_devi
 
 
 @needs_gpu
-@pytest.mark.parametrize(("method", "backbone"), REPLAYABLE)
-def test_replayed_epochs_equal_launched_ones(method, backbone):
-    replayed, launched = (trainer_for(method, backbone, device="cuda:0") for _ in range(2))
+@pytest.mark.parametrize(
+    ("method", "backbone", "settings"),
+    [(*learner, {}) for learner in REPLAYABLE]
+    + [(method, "lightgcn", {"batch_size": 3, "max_steps": 2}) for method in ("llard", "llard-plus")],
+)
+def test_replayed_epochs_equal_launched_ones(method, backbone, settings):
+    replayed, launched = (quick_trainer(method, backbone, "cuda:0", **settings) for _ in range(2))
     launched.stepper = Stepper(launched.method)
     assert isinstance(replayed.stepper, ReplayingStepper)
-    for epoch in range(1, 5):
+    for epoch in range(1, 7):
         assert replayed.run_epoch(epoch) == pytest.approx(launched.run_epoch(epoch), rel=1e-3)
 
 
