@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from llard.audit.scoring import Audit
-from llard.data.dataset import Dataset
+from llard.data.dataset import Dataset, pair_keys
 from llard.knowledge.records import Relations
 from llard.knowledge.steps import NO_RATING, item_names
 from llard.knowledge.text import clip, one_line
@@ -46,4 +46,4 @@ class Reasons:
         return (" The LLM " + said["verdict"] + ": " + said["reason"].map(one_line)).set_axis(self._keys(said))
 
     def _keys(self, pairs: pd.DataFrame) -> np.ndarray:
-        return pairs["user"].to_numpy(np.int64) * len(self._names) + pairs["item"].to_numpy(np.int64)
+        return pair_keys(pairs["user"], pairs["item"], len(self._names))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.stats import rankdata
+from sklearn.metrics import roc_auc_score
 
 from llard.audit.scoring import THRESHOLD, audit_pairs
 from llard.data.dataset import Dataset
@@ -23,12 +23,6 @@ from llard_kernels import tuned_for
 _NEGATIVES = 8  # Averaged, so that a pair's loss is not the luck of one draw.
 
 
-def auc(scores: np.ndarray, is_noise: np.ndarray) -> float:
-    """The chance that a false pair scores above a true one. A tie counts half."""
-    false, true = np.count_nonzero(is_noise), np.count_nonzero(~is_noise)
-    return float((rankdata(scores)[is_noise].sum() - false * (false + 1) / 2) / (false * true))
-
-
 def compare(
     dataset: Dataset, knowledge: Knowledge, is_noise: np.ndarray, runs: Mapping[str, Run], epochs: int, device: str
 ) -> Iterator[dict[str, Any]]:
@@ -38,8 +32,9 @@ def compare(
         "noise_removed": (noise > THRESHOLD)[is_noise].mean(),
         "others_removed": (noise > THRESHOLD)[~is_noise].mean(),
     }
-    yield {"score": "audit", "auc": auc(noise, is_noise)} | removed
-    yield {"score": "popularity", "auc": auc(-dataset.train.groupby("item")["item"].transform("size"), is_noise)}
+    yield {"score": "audit", "auc": roc_auc_score(is_noise, noise)} | removed
+    degrees = dataset.train.groupby("item")["item"].transform("size")
+    yield {"score": "popularity", "auc": roc_auc_score(is_noise, -degrees)}
     in_problem_order = is_noise[np.lexsort((dataset.train["item"], dataset.train["user"]))]
     rivals: dict[str, tuple[Run, Callable[[Trainer], torch.Tensor]]] = {
         "training loss": (runs["normal"], _loss),
@@ -52,7 +47,7 @@ def compare(
             trainer = Trainer(run, problem)
             for epoch in range(1, epochs + 1):
                 trainer.run_epoch(epoch)
-                curve.append(auc(score(trainer).numpy(force=True), in_problem_order))
+                curve.append(roc_auc_score(in_problem_order, score(trainer).numpy(force=True)))
         yield {"score": name, "auc": max(curve), "best_epoch": int(np.argmax(curve)) + 1}
 
 

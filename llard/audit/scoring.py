@@ -97,15 +97,16 @@ def _examine(
     random: np.random.Generator,
 ) -> _Fold:
     """`ranker` was trained on `seen`, which is `log` without these pairs."""
+    assert ranker.evidence is not None
+    used = np.union1d(np.flatnonzero(ranker.evidence.degrees), items)
     some = np.sort(random.permutation(len(users))[:_MOST_EXAMPLES])
     size = len(some), _DECOYS_OF_EACH_KIND
     # Noise may follow popularity or not, so there are decoys of both kinds.
-    groups = np.column_stack([items[some], random.choice(items, size), random.choice(np.unique(log.indices), size)])
+    groups = np.column_stack([items[some], random.choice(items, size), random.choice(used, size)])
     owners = np.repeat(users[some], groups.shape[1])
     labels = np.where(log[owners, groups.ravel()] > 0, _NEITHER, _DECOY).reshape(groups.shape).astype(np.float32)
     labels[:, 0] = _REAL
     examples = ranker.evidence_for(seen, owners, groups.ravel()).unflatten(0, groups.shape)
-    assert ranker.evidence is not None
     nearest = ranker.evidence.spaces[0].closeness(log, users, items)[1].astype(np.int32)
     return _Fold(ranker.evidence_for(seen, users, items), nearest, examples, torch.from_numpy(labels))
 

@@ -48,7 +48,7 @@ def fit(
 ) -> None:
     """Train a model on a log.
 
-    Without --valid, a fifth of the log is held out to choose the number of epochs and to weigh the evidence, and then
+    Without --valid, a fifth of the log is held out if the method has epochs to choose or evidence to weigh, and then
     the model is fitted on all of it. If a run is killed, the same command resumes it.
     """
     from llard.progress import say

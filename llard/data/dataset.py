@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from llard.files import Format
@@ -66,6 +67,11 @@ def pair_matrix(pairs: pd.DataFrame, shape: tuple[int, int]) -> csr_array:
     """The float32 matrix, with sorted indices, that is 1 at each (`user`, `item`) of `pairs`."""
     coordinates = pairs["user"].to_numpy(np.int32), pairs["item"].to_numpy(np.int32)
     return csr_array((np.ones(len(pairs), bool), coordinates), shape=shape).astype(np.float32)
+
+
+def pair_keys(users: ArrayLike, items: ArrayLike, item_count: int) -> np.ndarray:
+    """One number for each pair of row numbers. They sort by user and then by item."""
+    return np.asarray(users, np.int64) * item_count + np.asarray(items, np.int64)
 
 
 def save_test_pairs(path: Path, pairs: pd.DataFrame) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from llard.data.dataset import Dataset
+from llard.data.dataset import Dataset, pair_keys
 from llard.errors import LlardError
 
 _MOST_ROUNDS = 100
@@ -19,7 +19,7 @@ def with_false_pairs(dataset: Dataset, share: float, seed: int = 0) -> Dataset:
     """
     users, items = dataset.shape
     known = dataset.merged().train
-    taken = np.sort(known["user"].to_numpy(np.int64) * items + known["item"].to_numpy(np.int64))
+    taken = np.sort(pair_keys(known["user"], known["item"], items))
     count, free = round(share * len(dataset.train)), users * items - len(taken)
     if count > free:
         raise LlardError(f"There is no room for {count:,} false pairs: all but {free:,} pairs are in the log.")
@@ -38,7 +38,7 @@ def with_popular_false_pairs(dataset: Dataset, share: float, seed: int = 0) -> D
     random, cells = np.random.default_rng(seed), np.zeros(0, np.int64)
     for _ in range(_MOST_ROUNDS):
         user, item = random.integers(users, size=len(dataset.train)), random.permutation(dataset.train["item"])
-        cells = pd.unique(np.append(cells, (user * items + item)[taken[user, item] == 0]))
+        cells = pd.unique(np.append(cells, pair_keys(user, item, items)[taken[user, item] == 0]))
         if len(cells) >= count:
             return _with_cells(dataset, cells[:count])
     raise LlardError(f"There is no room for {count:,} false pairs: most users already have the popular items.")

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from llard.data.dataset import Dataset
+from llard.data.dataset import Dataset, pair_keys
 from llard.data.filtering import merge_repeats
 from llard.errors import LlardError
 
@@ -84,7 +84,7 @@ def build_dataset(
     if "review" in both:
         pairs["review"] = as_text(both["review"]).array
     # The first row of each pair, in sorted order. Training rows come first, so they win.
-    rows = np.unique(user_rows * len(item_ids) + item_rows, return_index=True)[1]
+    rows = np.unique(pair_keys(user_rows, item_rows, len(item_ids)), return_index=True)[1]
     return Dataset(
         users=_describe(user_ids, users, ["text"]),
         items=_describe(item_ids, items, ["title", "text"]),
@@ -97,7 +97,7 @@ def unseen_pairs(log: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
     """The distinct pairs of a log, as ids, that are neither training nor validation pairs of the dataset."""
     user_rows, user_ids = _number(log["user"])
     item_rows, item_ids = _number(log["item"])
-    distinct = np.sort(pd.unique(user_rows * len(item_ids) + item_rows))
+    distinct = np.sort(pd.unique(pair_keys(user_rows, item_rows, len(item_ids))))
     user_rows, item_rows = np.divmod(distinct, len(item_ids))
     users = pd.Index(dataset.users["id"]).get_indexer(user_ids)[user_rows]
     items = pd.Index(dataset.items["id"]).get_indexer(item_ids)[item_rows]

@@ -20,13 +20,18 @@ class Encoder(nn.Module):
     def backbone(cls, problem: Problem, settings: MethodSettings) -> "Encoder":
         return cls(problem.nodes, settings, problem.graph if problem.backbone == "lightgcn" else None)
 
-    def forward(self, nodes: Tensor | None = None, edge_weights: Tensor | None = None) -> Tensor:
-        """The rows of H at `nodes`, which may have any shape, or all of H."""
+    def forward(
+        self, nodes: Tensor | None = None, edge_weights: Tensor | None = None, added: Tensor | None = None
+    ) -> Tensor:
+        """The rows of H at `nodes`, which may have any shape, or all of H. `added` joins E before it is propagated."""
+        if self.graph is None and nodes is not None:
+            return self.rows(nodes) if added is None else functional.embedding(nodes, added + self.table)
+        inputs = self.table if added is None else added + self.table
         if self.graph is None:
-            return self.table if nodes is None else self.rows(nodes)
+            return inputs
         if nodes is None:
-            return propagate(self.graph, self.table, self.layers, edge_weights)
-        return propagate(self.graph, self.table, self.layers, edge_weights, nodes.flatten()).unflatten(0, nodes.shape)
+            return propagate(self.graph, inputs, self.layers, edge_weights)
+        return propagate(self.graph, inputs, self.layers, edge_weights, nodes.flatten()).unflatten(0, nodes.shape)
 
     def rows(self, nodes: Tensor) -> Tensor:
         """The rows of E itself. On a CPU a sparse gradient saves filling and adding a whole table of zeros."""

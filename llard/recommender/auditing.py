@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from llard.audit import Audit, Reasons, audit_pairs
+from llard.data.dataset import pair_keys
 from llard.data.reading import Log
 from llard.errors import LlardError
 from llard.recommender.fitted import Fitted
@@ -48,7 +49,7 @@ class Auditor:
         """For each of the log's `rows`. NaN where the model was not trained on the pair."""
         dataset = self._fitted.dataset
         user, item = dataset.numbers(log.rows)
-        as_key = np.array([len(dataset.items), 1])
-        rows = pd.Index(self._pairs.to_numpy(np.int64) @ as_key).get_indexer(np.column_stack([user, item]) @ as_key)
+        trained = pd.Index(pair_keys(self._pairs["user"], self._pairs["item"], len(dataset.items)))
+        rows = trained.get_indexer(pair_keys(user, item, len(dataset.items)))
         is_scored = (rows >= 0) & (user >= 0) & (item >= 0)
         return np.where(is_scored, self._audit.noise[rows], np.nan) if is_scored.any() else np.full(len(rows), np.nan)

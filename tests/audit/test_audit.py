@@ -10,7 +10,6 @@ from sklearn.metrics import roc_auc_score
 from llard import LlardError
 from llard.audit import THRESHOLD, Audit, Reasons, audit_pairs, scoring
 from llard.audit.chances import beaten_by, noise_chances
-from llard.audit.rivals import auc
 from llard.data.noise import with_false_pairs, with_popular_false_pairs
 from llard.data.splits import build_dataset
 from llard.knowledge import Knowledge
@@ -27,7 +26,7 @@ def test_planted_pairs_are_found_in_whatever_order_they_stand(plant):
     user, item = noisy.train.to_numpy().T
     is_false, audit = CLEAN.train_matrix[user, item] == 0, audit_pairs(noisy, Knowledge())
     assert is_false.sum() == round(0.1 * len(CLEAN.train))
-    assert auc(audit.noise, is_false) > 0.95
+    assert roc_auc_score(is_false, audit.noise) > 0.95
     assert (audit.noise[is_false] > THRESHOLD).mean() > 0.8
     assert (noisy.train_matrix[np.repeat(user, 2), audit.nearest.ravel()] == 1).all()
     assert (audit.nearest != item[:, None]).all()
@@ -71,12 +70,6 @@ def test_a_log_in_which_nothing_can_be_told_apart_is_left_whole(users, rows):
     items = (np.random.default_rng(0).random(rows) ** 3 * 150).astype(int)
     dataset = build_dataset(pd.DataFrame({"user": np.arange(rows) % users, "item": items}).astype(str))
     assert (audit_pairs(dataset, Knowledge()).noise > THRESHOLD).mean() < 0.01
-
-
-def test_auc_agrees_with_scikit_learn():
-    random = np.random.default_rng(0)
-    scores, is_noise = random.integers(5, size=100), random.random(100) < 0.3
-    assert auc(scores, is_noise) == pytest.approx(roc_auc_score(is_noise, scores))
 
 
 def test_a_tiny_log_is_refused():

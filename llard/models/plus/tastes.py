@@ -12,11 +12,12 @@ from scipy.sparse import csr_array
 from torch import Tensor, nn
 from torch.nn import functional
 
+from llard.models.backbone import Encoder
 from llard.models.method import Batch, BlockLearner, BlockSettings, Problem
 from llard.models.plus.ranker import PlusRanker
 from llard.models.ranker import Ranker
 from llard.settings import inherited, setting
-from llard_kernels import info_nce, linear, propagate
+from llard_kernels import info_nce, linear
 
 _TEXT_SPREAD = 0.15
 _TEXT_STEP = 0.2  # W is shared by all items, so it takes smaller steps than an embedding does.
@@ -49,8 +50,7 @@ class LlardPlus(BlockLearner[PlusSettings]):
 
     def __init__(self, problem: Problem, settings: PlusSettings) -> None:
         super().__init__(problem, settings)
-        self.table = nn.Parameter(settings.spread * torch.randn(problem.nodes, settings.dim))
-        self.layers = settings.layers if problem.backbone == "lightgcn" else 0
+        self.encoder = Encoder.backbone(problem, settings)
         vectors, degrees = problem.knowledge.vectors, problem.item_degrees
         self.item_text = vectors.items if vectors is not None and vectors.items.any() else None
         self.text = None
@@ -64,11 +64,10 @@ class LlardPlus(BlockLearner[PlusSettings]):
         self.bias = torch.tensor(self.prior - np.log(chance), dtype=torch.float32, device=problem.device)
 
     def embeddings(self, nodes: Tensor | None = None) -> Tensor:
-        inputs: Tensor = self.table
-        if self.text is not None:
-            from_text = linear(self.text, _TEXT_STEP * self.text_map)
-            inputs = functional.pad(from_text, (0, 0, self.problem.users, 0)) + inputs
-        return propagate(self.problem.graph, inputs, self.layers, rows=nodes)
+        if self.text is None:
+            return self.encoder(nodes)
+        from_text = linear(self.text, _TEXT_STEP * self.text_map)
+        return self.encoder(nodes, added=functional.pad(from_text, (0, 0, self.problem.users, 0)))
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         def softmax(block: Batch, rows: Tensor) -> Tensor:
@@ -77,11 +76,8 @@ class LlardPlus(BlockLearner[PlusSettings]):
             bias = self.bias[block.nodes[1:].flatten() - self.problem.users]
             return info_nce(users[0], items.flatten(0, 1), self.settings.temperature, targets, bias, block.mask)
 
-        rows = self.embeddings(batch.nodes.flatten()).unflatten(0, batch.nodes.shape)
-        terms = {"softmax": self.over_blocks(softmax, batch, rows)}
-        if self.settings.l2:
-            terms["l2"] = self.settings.l2 / 2 * batch.mean(self.table[batch.nodes].square().sum((0, 2)))
-        return terms
+        fit = self.over_blocks(softmax, batch, self.embeddings(batch.nodes))
+        return {"softmax": fit, "l2": self.encoder.penalty(batch)}
 
     def ranker(self) -> PlusRanker:
         users, items = np.split(self.embeddings().numpy(force=True), [self.problem.users])
