@@ -22,8 +22,9 @@ _AUXILIARY = MethodSettings(dim=32)
 
 @dataclass(frozen=True, kw_only=True)
 class DecaSettings(NormalSettings):
-    l2: float = inherited(NormalSettings, "l2", 0.1)  # Here λ, on the whole table and over the number of users.
-    negative_cost: float = setting(100.0, "C₁, the cost of liking an unobserved pair.", at_least=0)
+    l2: float = inherited(NormalSettings, "l2", 1.0)  # Here λ, on the whole table and over the number of users.
+    # The backbones have no bias, so from C₁ = 10 C₂ on they learn little but to score everything low.
+    negative_cost: float = setting(200.0, "C₁, the cost of liking an unobserved pair.", at_least=0)
     positive_cost: float = setting(100.0, "C₂, the cost of not liking an observed pair.", at_least=0)
     direction: float = setting(0.5, "α: agreement is α KL(g‖f) + (1 − α) KL(f‖g).", at_least=0, at_most=1)
 
@@ -40,12 +41,11 @@ class Deca(Normal[DecaSettings]):
     label = "DeCA"
     settings_type = DecaSettings
     search_space: ClassVar = {
-        "negative_cost": (100.0, 300.0, 1000.0),
-        "positive_cost": (10.0, 100.0),
+        "negative_cost": (100.0, 200.0, 300.0),
         "direction": (0.0, 0.5, 1.0),
-        "l2": (0.01, 0.1, 1.0),
+        "l2": (0.1, 1.0, 3.0),
+        "spread": (0.01, 0.5),
     }
-    usual_patience = 20
 
     def __init__(self, problem: Problem, settings: DecaSettings) -> None:
         super().__init__(problem, settings)

@@ -26,7 +26,6 @@ class RlmRec(Normal[RlmRecSettings]):
     settings_type = RlmRecSettings
     search_space: ClassVar = {"contrast_weight": (0.003, 0.01, 0.03, 0.1), "l2": (1e-4, 1e-3)}
     uses_vectors = needs_vectors = True
-    usual_patience = 15
 
     def __init__(self, problem: Problem, settings: RlmRecSettings) -> None:
         super().__init__(problem, settings)
