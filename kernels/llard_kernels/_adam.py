@@ -6,9 +6,10 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from llard_kernels._backends import cpu_kernels_for
+from llard_kernels._backends import kernels_for
 
 BETAS = 0.9, 0.999
+_LEAST_FOR_A_LAUNCH = 2**16  # On a GPU, smaller parameters share one launch of torch's kernel.
 
 
 class Adam:
@@ -37,16 +38,19 @@ class Adam:
     def step(self) -> None:
         """Update each parameter that has a gradient, and clear the gradient."""
         due = [(slot[0].grad.to_dense(), *slot) for slot in self._slots if slot[0].grad is not None]
-        if not due:
-            return
-        grads, parameters, means, squares, steps = map(list, zip(*due, strict=True))
-        kernels = cpu_kernels_for("adam", parameters[0])
-        if kernels is None or not all(p.is_contiguous() and p.dtype == torch.float32 for p in parameters):
+        left_to_torch = []
+        for tensors in due:
+            parameter = tensors[1]
+            parameter.grad = None
+            is_suited = parameter.is_contiguous() and (
+                not parameter.is_cuda or parameter.numel() >= _LEAST_FOR_A_LAUNCH
+            )
+            if is_suited and (kernels := kernels_for("adam", parameter)):
+                kernels.update(*tensors, self.learning_rate, BETAS, self.epsilon)
+            else:
+                left_to_torch.append(tensors)
+        if left_to_torch:
+            grads, parameters, means, squares, steps = map(list, zip(*left_to_torch, strict=True))
             options = {"beta1": BETAS[0], "beta2": BETAS[1], "lr": self.learning_rate, "eps": self.epsilon}
             plain = {"amsgrad": False, "weight_decay": 0.0, "maximize": False}
             adam(parameters, grads, means, squares, [], steps, fused=True, **options, **plain)  # type: ignore[arg-type]
-        else:
-            for tensors in due:
-                kernels.update(*tensors, self.learning_rate, BETAS, self.epsilon)
-        for parameter in parameters:
-            parameter.grad = None

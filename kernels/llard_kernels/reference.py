@@ -19,9 +19,15 @@ def unit_rows(x: Tensor) -> Tensor:
     return x * torch.rsqrt(x.square().sum(1, keepdim=True) + NORM_EPSILON)
 
 
+def _marked(mask: Tensor, *tensors: Tensor) -> list[Tensor]:
+    """Indexing by the mask itself would make a GPU wait for each tensor, and sort in the backward pass."""
+    rows = mask.nonzero()[:, 0]
+    return [tensor.index_select(0, rows) for tensor in tensors]
+
+
 def hsic(x: Tensor, y: Tensor, bandwidth: float, mask: Tensor | None = None) -> Tensor:
     if mask is not None:
-        x, y = x[mask], y[mask]
+        x, y = _marked(mask, x, y)
     n, sharpness = len(x), bandwidth**-2
     if n < 2:
         return 0 * (x.sum() + y.sum())
@@ -42,7 +48,7 @@ def info_nce(
     mask: Tensor | None = None,
 ) -> Tensor:
     if mask is not None:
-        x, targets = x[mask], targets[mask]
+        x, targets = _marked(mask, x, targets)
     logits = functional.linear(unit_rows(x) / temperature, unit_rows(y), bias)
     return functional.cross_entropy(logits, targets, reduction="sum") / max(len(x), 1)
 

@@ -68,7 +68,9 @@ def time_top_k(name: str, device: torch.device) -> Iterator[Measurement]:
         with use_backend(backend):
             top_k(users, items, 20, seen)
 
-    calls = {OURS: partial(rank, None), "matmul + mask + topk": partial(rank, "reference")}
+    calls = {OURS: partial(rank, None)}
+    if device.type == "cpu":  # On a GPU this is how llard ranks.
+        calls["matmul + mask + topk"] = partial(rank, "reference")
     for call in calls.values():
         call()
     for timed in race("top-20 for all users", name, calls, device, seconds=1.5):

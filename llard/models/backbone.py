@@ -25,7 +25,7 @@ class Encoder(nn.Module):
     ) -> Tensor:
         """The rows of H at `nodes`, which may have any shape, or all of H. `added` joins E before it is propagated."""
         if self.graph is None and nodes is not None:
-            return self.rows(nodes) if added is None else functional.embedding(nodes, added + self.table)
+            return self.rows(nodes) if added is None else _rows_of(added + self.table, nodes)
         inputs = self.table if added is None else added + self.table
         if self.graph is None:
             return inputs
@@ -35,10 +35,17 @@ class Encoder(nn.Module):
 
     def rows(self, nodes: Tensor) -> Tensor:
         """The rows of E itself. On a CPU a sparse gradient saves filling and adding a whole table of zeros."""
-        return functional.embedding(nodes, self.table, sparse=backend_for(self.table) == "cpu")
+        if backend_for(self.table) == "cpu":
+            return functional.embedding(nodes, self.table, sparse=True)
+        return _rows_of(self.table, nodes)
 
     def penalty(self, batch: Batch) -> Tensor:
         """The L2 term: l2 · ½ · the squared norms of the batch's rows of E, over the batch size."""
         if not self.l2:
             return self.table.new_zeros(())
         return self.l2 / 2 * batch.mean(self.rows(batch.nodes).square().sum((0, 2)))
+
+
+def _rows_of(table: Tensor, nodes: Tensor) -> Tensor:
+    """On a GPU the backward pass of `embedding` takes longer than three layers of propagation."""
+    return table.index_select(0, nodes.flatten()).unflatten(0, nodes.shape)

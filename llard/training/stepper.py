@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from llard.models import Batch, Learner
+from llard.models.streams import branching
 from llard.training.replay import Replay
 from llard_kernels import Adam
 
@@ -45,5 +46,9 @@ class ReplayingStepper(Stepper):
         for fixed, fresh in zip(inputs, batch, strict=True):
             fixed.copy_(fresh)
         replay = self._replays[self.method.start_step(), self.optimiser.learning_rate]
+        return replay(lambda: self._descend_on_branches(inputs)).clone()
+
+    @branching()
+    def _descend_on_branches(self, batch: Batch) -> Tensor:
         # A saved tensor that autograd let go could be reused on its own stream while another stream still reads it.
-        return replay(lambda: self._descend(inputs, hold_saved=True)).clone()
+        return self._descend(batch, hold_saved=True)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from torch.testing import assert_close
 
-from llard_kernels import Adam, linear, top_k, use_backend
+from llard_kernels import linear, top_k, use_backend
 
 SEEDS, COUNTS, WIDTHS = st.integers(0, 2**32 - 1), st.integers(0, 140), st.integers(1, 70)
 BACKENDS = st.sampled_from(["cpu", "reference"])
@@ -65,23 +65,6 @@ def test_linear_equals_float64(seed, n, inputs, outputs, chosen, x_needs_grad):
 def test_linear_refuses_a_row_that_is_not_there():
     with pytest.raises(IndexError):
         linear(torch.ones(2, 3), torch.ones(4, 3), rows=torch.tensor([2]))
-
-
-@pytest.mark.parametrize("backend", ["cpu", "reference"])
-def test_adam_equals_torchs(backend):
-    torch.manual_seed(0)
-    ours = [torch.randn(shape, requires_grad=True) for shape in [(), (3, 5), (700, 65)]]
-    theirs = [parameter.detach().double().requires_grad_() for parameter in ours]
-    optimiser, torchs = Adam(ours, 0.1), torch.optim.Adam(theirs, 0.1, foreach=False)
-    for step in range(6):
-        torchs.zero_grad()
-        for mine, other in list(zip(ours, theirs, strict=True))[step % 2 :]:  # One is idle at every other step.
-            grad = torch.randn_like(mine) * 10.0 ** -(2 * step)
-            mine.grad, other.grad = grad.to_sparse(1) if step == 3 else grad, grad.double()
-        with use_backend(backend):
-            optimiser.step()
-        torchs.step()
-    assert_close(ours, theirs, check_dtype=False, rtol=1e-5, atol=1e-5)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")

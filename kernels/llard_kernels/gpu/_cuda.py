@@ -46,8 +46,15 @@ def _enqueue(code: str, name: str, grid: tuple[int, ...], values: Sequence[np.ge
     import cupy
 
     # CuPy has a current stream of its own. torch's changes while it captures a graph, so it is looked up each time.
-    with cupy.cuda.Device(device.index), cupy.cuda.Stream.from_external(torch.cuda.current_stream(device)):
+    with cupy.cuda.Device(device.index), _in_cupy(torch.cuda.current_stream(device)):
         _kernel(code, name)(grid, (THREADS,), values)
+
+
+@cache
+def _in_cupy(stream: torch.cuda.Stream) -> Any:
+    import cupy
+
+    return cupy.cuda.Stream.from_external(stream)
 
 
 @cache

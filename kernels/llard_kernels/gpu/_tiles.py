@@ -63,6 +63,11 @@ def is_hopper(device: torch.device) -> bool:
     return torch.cuda.get_device_capability(device)[0] == 9
 
 
+def hopper_options(width: int) -> dict[str, int]:
+    """For a sweep. Narrow rows leave the shared memory to fetch one more tile ahead."""
+    return OPTIONS | {"num_stages": 3} if width <= 64 else OPTIONS
+
+
 def strip_rows(width: int) -> int:
     """How many rows a program takes in the kernels that hold whole rows. It divides BLOCK."""
     return max(1, 1024 // width)

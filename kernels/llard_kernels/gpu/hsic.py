@@ -21,6 +21,7 @@ from llard_kernels.gpu._tiles import (
     cosines,
     counts,
     finish,
+    hopper_options,
     is_hopper,
     normalise,
     program_features,
@@ -62,8 +63,10 @@ def hsic(
 
 
 def _tiling(width: int, device: torch.device) -> dict[str, int]:
-    """Tiles that do not spill registers, and that leave shared memory for a second program."""
-    return {"WIDTH": width, "SLICE": min(width, 64), "TILE": 32 if is_hopper(device) else 16, **OPTIONS}
+    """Hopper's were chosen by timing: its wide slice spills a few registers, and is still much the fastest."""
+    if not is_hopper(device):
+        return {"WIDTH": width, "SLICE": min(width, 64), "TILE": 16, **OPTIONS}
+    return {"WIDTH": width, "SLICE": min(width, 128), "TILE": 32, **hopper_options(width)}
 
 
 @triton.jit

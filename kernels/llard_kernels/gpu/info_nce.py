@@ -21,6 +21,7 @@ from llard_kernels.gpu._tiles import (
     cosines,
     counts,
     finish,
+    hopper_options,
     is_hopper,
     load_units,
     normalise,
@@ -88,8 +89,8 @@ def info_nce(
 
 def _tiling(width: int, device: torch.device) -> dict[str, int]:
     """Tiles that do not spill registers, and that leave shared memory for a second program."""
-    features = min(width, 128 if is_hopper(device) else 64)
-    return {"WIDTH": width, "SLICE": features, "TILE": 64 if features <= 64 else 32, **OPTIONS}
+    features, options = (min(width, 128), hopper_options(width)) if is_hopper(device) else (min(width, 64), OPTIONS)
+    return {"WIDTH": width, "SLICE": features, "TILE": 64 if features <= 64 else 32, **options}
 
 
 @triton.jit

@@ -80,6 +80,8 @@ def call_everything(width, every_option):
     graph = kernels.Graph.from_edges(len(x), [0], [1])
     weights = kernels.edge_gate(graph, x, torch.ones(width, 2 * width), x[0], x[0], x[0, 0])
     kernels.propagate(graph, x, 1, weights)
+    x.grad = torch.ones_like(x)
+    kernels.Adam([x], 0.1).step()
 
 
 def measure(architecture, width, every_option):

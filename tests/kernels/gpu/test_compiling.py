@@ -10,11 +10,13 @@ import pytest
 
 KERNELS = {
     *("_normalise", "_finish", "_sum_rows", "_find_centres", "_sweep_centred"),
-    *("_sweep_rows", "_merge_rows", "_sweep_columns"),
+    *("_sweep_rows", "_merge_rows", "_sweep_columns", "_update"),
     *("forward_layer", "backward_layer", "score_edges", "sum_passed", "add_overflow"),
 }
 # What a block may have on sm_86 and sm_89, the least of any GPU since sm_80.
 SHARED_BYTES = 99 * 1024
+# In bytes. On an H200 this one takes 0.6 times as long as the form that does not spill.
+SPILLS = {("sm_90, d=256", "_sweep_centred"): 256}
 
 
 @pytest.fixture(scope="module")
@@ -41,5 +43,5 @@ def test_every_kernel_compiles_and_fits(compilers, architecture):
         assert set(needs) == KERNELS
         for kernel, need in needs.items():
             assert need["registers"] > 0
-            assert need["stack"] == 0, f"{kernel} spills on {case}"
+            assert need["stack"] <= SPILLS.get((case, kernel), 0), f"{kernel} spills on {case}"
             assert need["shared"] <= SHARED_BYTES, f"{kernel} needs too much shared memory on {case}"
