@@ -61,7 +61,6 @@ class Sgdl(Normal[SgdlSettings]):
     label = "SGDL"
     settings_type = SgdlSettings
     search_space: ClassVar = {"window": (5, 10, 20), "l2": (0.0, 1e-4, 1e-3), "weigher_rate": (5e-5, 5e-4)}
-    usual_patience = 15
 
     def __init__(self, problem: Problem, settings: SgdlSettings) -> None:
         super().__init__(problem, settings)
