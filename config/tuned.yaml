@@ -17,6 +17,15 @@ amazon/lightgcn/bod: &bod {uniformity_weight: 0.5, ranking_weight: 0.1}
 yelp/lightgcn/bod: *bod
 amazon/lightgcn/rlmrec: &lightgcn-rlmrec {contrast_weight: 0.01, l2: 0.001}
 yelp/lightgcn/rlmrec: *lightgcn-rlmrec
-amazon/lightgcn/llard: {learning_rate: 0.001, alpha: 0.1, beta: 10.0}
+amazon/lightgcn/llard: &lightgcn-llard {learning_rate: 0.001, alpha: 0.1, beta: 10.0}
+yelp/lightgcn/llard: *lightgcn-llard
 amazon/lightgcn/t-ce: &lightgcn-t-ce {drop_rate: 0.02, learning_rate: 0.001, l2: 0.001}
 yelp/lightgcn/t-ce: *lightgcn-t-ce
+amazon/lightgcn/wbpr: &lightgcn-wbpr {learning_rate: 0.003, l2: 0.001}
+yelp/lightgcn/wbpr: *lightgcn-wbpr
+amazon/gmf/bod: &gmf-bod {uniformity_weight: 1.0, ranking_weight: 0.1}
+yelp/gmf/bod: *gmf-bod
+amazon/gmf/rlmrec: &gmf-rlmrec {contrast_weight: 0.01, l2: 0.001}
+yelp/gmf/rlmrec: *gmf-rlmrec
+amazon/lightgcn/dcf: &lightgcn-dcf {drop_rate: 0.02, learning_rate: 0.001, l2: 0.001, relabel_rate: 0.09}
+yelp/lightgcn/dcf: *lightgcn-dcf
