@@ -23,10 +23,13 @@ class Encoder(nn.Module):
     def forward(
         self, nodes: Tensor | None = None, edge_weights: Tensor | None = None, added: Tensor | None = None
     ) -> Tensor:
-        """The rows of H at `nodes`, which may have any shape, or all of H. `added` joins E before it is propagated."""
+        """The rows of H at `nodes`, which may have any shape, or all of H.
+
+        `added` joins E before it is propagated. It is overwritten, which saves a table's memory.
+        """
+        inputs = self.table if added is None else added.add_(self.table)
         if self.graph is None and nodes is not None:
-            return self.rows(nodes) if added is None else _rows_of(added + self.table, nodes)
-        inputs = self.table if added is None else added + self.table
+            return self.rows(nodes) if added is None else _rows_of(inputs, nodes)
         if self.graph is None:
             return inputs
         if nodes is None:

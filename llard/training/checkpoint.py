@@ -21,11 +21,12 @@ SECONDS_BETWEEN_SAVES = 10.0  # Saving after every short epoch would cost as muc
 
 
 class Checkpoint:
-    """One file. It is resumed only by a run with the same `plan`, pairs and knowledge."""
+    """One file. It is resumed only by a run with the same `plan`, pairs, knowledge and kind of state."""
 
     def __init__(self, path: Path, trainer: Trainer, plan: Any, valid: csr_array) -> None:
         self._path, self._trainer = path, trainer
-        self._fingerprint = _fingerprint(plan, trainer.method.problem, valid)
+        shapes = {name: tensor.shape for name, tensor in trainer.state().items()}
+        self._fingerprint = _fingerprint([plan, shapes], trainer.method.problem, valid)
         self._saved_at = time.monotonic()
 
     def resume(self) -> History:

@@ -64,6 +64,15 @@ def test_a_killed_run_resumes_to_the_result_of_an_unbroken_one(method, backbone,
     assert_same_ranker(resumed, unbroken)
 
 
+def test_a_checkpoint_is_not_resumed_once_the_method_holds_other_state(tmp_path, monkeypatch):
+    monkeypatch.setattr("llard.training.checkpoint.SECONDS_BETWEEN_SAVES", 0)
+    run, checkpoint = Run.of("llard"), tmp_path / "checkpoint"
+    train(run, DATASET, KNOWLEDGE, epochs=1, checkpoint=checkpoint)
+    monkeypatch.setattr("llard.models.gate.HIDDEN", 8)
+    again, afresh = (train(run, DATASET, KNOWLEDGE, epochs=1, checkpoint=file) for file in (checkpoint, None))
+    assert (again.ranker.item_vectors == afresh.ranker.item_vectors).all()
+
+
 def test_a_checkpoint_is_not_resumed_by_another_run(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("llard.training.checkpoint.SECONDS_BETWEEN_SAVES", 0)
     fewer_pairs = replace(DATASET, train=DATASET.train[1:])
