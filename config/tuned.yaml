@@ -29,11 +29,14 @@ amazon/gmf/rlmrec: &gmf-rlmrec {contrast_weight: 0.01, l2: 0.001}
 yelp/gmf/rlmrec: *gmf-rlmrec
 amazon/lightgcn/dcf: &lightgcn-dcf {drop_rate: 0.02, learning_rate: 0.001, l2: 0.001, relabel_rate: 0.09}
 yelp/lightgcn/dcf: *lightgcn-dcf
-amazon/gmf/wbpr: &gmf-wbpr {learning_rate: 0.003, l2: 0.0001}
-yelp/gmf/wbpr: *gmf-wbpr
 amazon/lightgcn/deca: &lightgcn-deca {negative_cost: 300.0, direction: 0.0, l2: 0.1, spread: 0.5}
 yelp/lightgcn/deca: *lightgcn-deca
 amazon/gmf/deca: &gmf-deca {negative_cost: 300.0, direction: 0.0, l2: 1.0, spread: 0.5}
 yelp/gmf/deca: *gmf-deca
 amazon/sgdl: &sgdl {window: 20, l2: 0.001, weigher_rate: 0.0005}
 yelp/sgdl: *sgdl
+amazon/gmf/normal: &gmf-normal {learning_rate: 0.001, l2: 0.01}
+yelp/gmf/normal: *gmf-normal
+amazon/gmf/wbpr: &gmf-wbpr {learning_rate: 0.001, l2: 0.01}
+yelp/gmf/wbpr: {learning_rate: 0.001, l2: 0.001}
+yelp/gmf/r-ce: {exponent: 0.2, learning_rate: 0.001, l2: 0.001}
