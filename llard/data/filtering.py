@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from llard.data.dataset import pair_keys
+
 
 def merge_repeats(log: pd.DataFrame) -> pd.DataFrame:
     """Keep one row per pair: the earliest, or without times the first."""
@@ -38,4 +40,4 @@ def k_core(log: pd.DataFrame, k: int) -> pd.DataFrame:
 def pair_codes(log: pd.DataFrame) -> np.ndarray:
     """One integer per row, equal for rows of the same pair."""
     items, distinct_items = pd.factorize(log["item"])
-    return pd.factorize(log["user"])[0] * len(distinct_items) + items
+    return pair_keys(pd.factorize(log["user"])[0], items, len(distinct_items))

@@ -28,19 +28,15 @@ class Encoder(nn.Module):
         `added` joins E before it is propagated. It is overwritten, which saves a table's memory.
         """
         inputs = self.table if added is None else added.add_(self.table)
-        if self.graph is None and nodes is not None:
-            return self.rows(nodes) if added is None else _rows_of(inputs, nodes)
         if self.graph is None:
-            return inputs
+            return inputs if nodes is None else rows_of(inputs, nodes, sparse=added is None)
         if nodes is None:
             return propagate(self.graph, inputs, self.layers, edge_weights)
         return propagate(self.graph, inputs, self.layers, edge_weights, nodes.flatten()).unflatten(0, nodes.shape)
 
     def rows(self, nodes: Tensor) -> Tensor:
-        """The rows of E itself. On a CPU a sparse gradient saves filling and adding a whole table of zeros."""
-        if backend_for(self.table) == "cpu":
-            return functional.embedding(nodes, self.table, sparse=True)
-        return _rows_of(self.table, nodes)
+        """The rows of E itself."""
+        return rows_of(self.table, nodes, sparse=True)
 
     def penalty(self, batch: Batch) -> Tensor:
         """The L2 term: l2 · ½ · the squared norms of the batch's rows of E, over the batch size."""
@@ -49,6 +45,9 @@ class Encoder(nn.Module):
         return self.l2 / 2 * batch.mean(self.rows(batch.nodes).square().sum((0, 2)))
 
 
-def _rows_of(table: Tensor, nodes: Tensor) -> Tensor:
-    """On a GPU the backward pass of `embedding` takes longer than three layers of propagation."""
+def rows_of(table: Tensor, nodes: Tensor, *, sparse: bool = False) -> Tensor:
+    """`sparse` allows a sparse gradient, which on a CPU saves filling and adding a whole table of zeros."""
+    if sparse and backend_for(table) == "cpu":
+        return functional.embedding(nodes, table, sparse=True)
+    # On a GPU the backward pass of `embedding` takes longer than three layers of propagation.
     return table.index_select(0, nodes.flatten()).unflatten(0, nodes.shape)

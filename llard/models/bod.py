@@ -11,6 +11,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
+from llard.models.backbone import rows_of
 from llard.models.losses import positive_and_negative_scores
 from llard.models.method import Batch, MethodSettings, Problem, Triples
 from llard.models.normal import Normal
@@ -85,7 +86,7 @@ class Bod(Normal[BodSettings]):
 
     def disagreement(self, nodes: Tensor) -> Tensor:
         """Σ (1 − cosine) between the two losses' gradients, column by column, in the users' and the items' tables."""
-        embeddings = self.encoder().index_select(0, nodes.flatten()).unflatten(0, nodes.shape)
+        embeddings = rows_of(self.encoder(), nodes)
         first, second = (
             torch.autograd.grad(loss.mean(), self.encoder.table, create_graph=True)[0].tensor_split(
                 [self.problem.users]

@@ -12,6 +12,7 @@ from typing import ClassVar
 import numpy as np
 from torch import Tensor
 
+from llard.data.dataset import pair_keys
 from llard.knowledge.records import Relations
 from llard.models.backbone import Encoder
 from llard.models.gate import Gate
@@ -118,6 +119,6 @@ def relation_pairs(problem: Problem, relations: Relations) -> np.ndarray:
         frame[["user", "item"]].to_numpy(np.int64).T + np.array([[0], [problem.users]])
         for frame in (relations.noise, relations.interests)
     )
-    as_key = np.array([problem.nodes, 1])
-    kept = problem.pairs[:, ~np.isin(as_key @ problem.pairs, as_key @ noise)]
+    trained, noisy = (pair_keys(users, items, problem.nodes) for users, items in (problem.pairs, noise))
+    kept = problem.pairs[:, ~np.isin(trained, noisy)]
     return np.hstack([kept, relations.similar_users[["user", "other"]].to_numpy(np.int64).T, interests])

@@ -42,6 +42,7 @@ class ReplayingStepper(Stepper):
         self._replays: defaultdict[Hashable, Replay[Tensor]] = defaultdict(Replay)
 
     def __call__(self, batch: Batch) -> Tensor:
+        # The warm-up reads these fixed buffers too, since Triton compiles anew for a pointer aligned otherwise.
         inputs = self._inputs = self._inputs or Batch(*map(torch.empty_like, batch))
         for fixed, fresh in zip(inputs, batch, strict=True):
             fixed.copy_(fresh)
