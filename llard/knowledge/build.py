@@ -15,17 +15,21 @@ from llard.knowledge.published import has_vectors, published_relations, rlmrec_v
 from llard.knowledge.records import Knowledge, Relations, Source, TextVectors
 from llard.knowledge.settings import KnowledgeSettings
 from llard.knowledge.similarity import relations_by_similarity
-from llard.knowledge.vectors import encode_dataset, own_user_texts
+from llard.knowledge.vectors import encode_dataset, of_items_alone, own_user_texts
 
 
-def build_knowledge(dataset: Dataset, settings: KnowledgeSettings, published: str | Path | None = None) -> Knowledge:
+def build_knowledge(
+    dataset: Dataset, settings: KnowledgeSettings, published: str | Path | None = None, *, user_vectors: bool = True
+) -> Knowledge:
+    """Without `user_vectors`, the encoder makes none for users. A million users' would take 1.5 GB."""
     if settings.preference == settings.relation == "llm":
         return _from_llm(dataset, settings)
-    return Knowledge(build_vectors(dataset, settings, published), build_relations(dataset, settings, published))
+    vectors = build_vectors(dataset, settings, published, user_vectors=user_vectors)
+    return Knowledge(vectors, build_relations(dataset, settings, published))
 
 
 def build_vectors(
-    dataset: Dataset, settings: KnowledgeSettings, published: str | Path | None = None
+    dataset: Dataset, settings: KnowledgeSettings, published: str | Path | None = None, *, user_vectors: bool = True
 ) -> TextVectors | None:
     """Preference knowledge, or None if its source is `none`."""
     source, _ = chosen_sources(dataset, settings)
@@ -36,7 +40,7 @@ def build_vectors(
     if source == "llm":
         return _from_llm(dataset, replace(settings, relation="none")).vectors
     _require(_has_text(dataset, settings), f"Preference knowledge from `{source}` needs text about items or users")
-    return _encoded(source, dataset, settings)
+    return _encoded(source, dataset, settings, user_vectors=user_vectors)
 
 
 def build_relations(
@@ -76,10 +80,15 @@ def _from_llm(dataset: Dataset, settings: KnowledgeSettings) -> Knowledge:
     return llm_knowledge(dataset, settings)
 
 
-def _encoded(source: Source, dataset: Dataset, settings: KnowledgeSettings) -> TextVectors:
-    encode = partial(encode_locally, settings.encoder)
-    texts = own_user_texts(dataset, settings), dataset.items["text"].tolist()
-    return replace(encode_dataset(source, dataset, encode, *texts), encoder=settings.encoder)
+def _encoded(
+    source: Source, dataset: Dataset, settings: KnowledgeSettings, *, user_vectors: bool = True
+) -> TextVectors:
+    encode, items = partial(encode_locally, settings.encoder), dataset.items["text"].tolist()
+    if user_vectors:
+        vectors = encode_dataset(source, dataset, encode, own_user_texts(dataset, settings), items)
+    else:
+        vectors = of_items_alone(source, dataset, encode(items))
+    return replace(vectors, encoder=settings.encoder)
 
 
 def _has_item_text(dataset: Dataset) -> bool:

@@ -22,7 +22,7 @@ _RELATIONS = Format("relation knowledge", 1)
 class TextVectors:
     """Preference knowledge: a frozen float32 row t_v per user and per item, centred and of length 1.
 
-    A row is zero where nothing is known.
+    A row is zero where nothing is known. The users' rows have no columns if they were not asked for.
 
     Attributes:
         encoder: The local model that gave the vectors, or "".

@@ -127,10 +127,8 @@ class Fitting:
 
     def _build(self, dataset: Dataset, published: Path | None = None) -> Knowledge:
         require_memory(self.run, dataset, self.device)  # Before any text is encoded or paid for.
-        knowledge = build_knowledge(dataset, self.sources, published)
+        knowledge = build_knowledge(dataset, self.sources, published, user_vectors=self.kind.uses_user_vectors)
         say("Knowledge: preference from {}, relation from {}.".format(*knowledge.sources))
-        if knowledge.vectors and not self.kind.uses_user_vectors:  # A million users' would take 1.5 GB.
-            return replace(knowledge, vectors=replace(knowledge.vectors, users=knowledge.vectors.users[:, :0].copy()))
         return knowledge
 
     def _stop_on_validation(self, dataset: Dataset, knowledge: Knowledge) -> TrainedModel:

@@ -20,6 +20,15 @@ def assert_same(one, other):
         pd.testing.assert_frame_equal(getattr(one.relations, step), getattr(other.relations, step))
 
 
+def test_the_items_vectors_are_the_same_without_the_users():
+    dataset, _ = noisy_dataset()
+    whole, lean = (build_knowledge(dataset, DEFAULTS, user_vectors=wanted) for wanted in (True, False))
+    assert lean.vectors.users.shape == (len(dataset.users), 0)
+    assert_same(whole, replace(lean, vectors=replace(lean.vectors, users=whole.vectors.users)))
+    np.testing.assert_array_equal(lean.vectors.items, whole.vectors.items)
+    np.testing.assert_array_equal(lean.vectors.item_centre, whole.vectors.item_centre)
+
+
 def test_the_encoder_finds_the_planted_noise_neighbours_and_interests():
     dataset, noise = noisy_dataset()
     relations = build_knowledge(dataset, DEFAULTS).relations
