@@ -27,8 +27,8 @@ def fit_with_validation(
     checkpoint: Path | None = None,
 ) -> TrainedModel:
     """Train on `dataset.train`, and keep the epoch with the best Recall@20 on `dataset.valid`."""
-    device = choose_device(device)
-    validate, pairs = validation_recall(dataset, device), validation_pairs(dataset)
+    device, pairs = choose_device(device), validation_pairs(dataset)
+    validate = validation_recall(pairs, dataset.train_matrix, device)
     return train(run, dataset, knowledge, validate=validate, held_out=pairs, device=device, checkpoint=checkpoint)
 
 
@@ -42,9 +42,10 @@ def validation_pairs(dataset: Dataset) -> csr_array:
     return pair_matrix(dataset.valid[dataset.valid["user"].isin(sample)], dataset.shape)
 
 
-def validation_recall(dataset: Dataset, device: torch.device | str = "cpu") -> Callable[[Ranker], float]:
-    """A function that gives a ranker's mean Recall@20 over the users of `validation_pairs`."""
-    pairs = validation_pairs(dataset)
+def validation_recall(
+    pairs: csr_array, seen: csr_array, device: torch.device | str = "cpu"
+) -> Callable[[Ranker], float]:
+    """A function that gives a ranker's mean Recall@20 over the users of `pairs`, with their `seen` items masked."""
     counts = np.diff(pairs.indptr)
     users = np.flatnonzero(counts)
     if len(users) == 0:
@@ -52,7 +53,7 @@ def validation_recall(dataset: Dataset, device: torch.device | str = "cpu") -> C
     relevant = pairs[users]
 
     def score(ranker: Ranker) -> float:
-        lists, _ = ranker.top_k(users, dataset.train_matrix, STOPPING_CUTOFF, device=device)
+        lists, _ = ranker.top_k(users, seen, STOPPING_CUTOFF, device=device)
         return float(recall(find_hits(lists, relevant), counts[users], STOPPING_CUTOFF).mean())
 
     return score

@@ -40,7 +40,8 @@ def test_metrics_agree_with_trec_eval(seed, items):
     expected = {ours: np.mean([user[name] for user in trec.values()]) for ours, name in TREC_NAMES.items()}
 
     assert evaluate(model, dataset, ids(*held_out)).means == pytest.approx(expected)
-    assert validation_recall(dataset)(model.ranker) == pytest.approx(expected["recall@20"])
+    score = validation_recall(dataset.valid_matrix, dataset.train_matrix)
+    assert score(model.ranker) == pytest.approx(expected["recall@20"])
 
 
 def test_hand_worked_lists():

@@ -53,9 +53,10 @@ def test_the_judge_lifts_pairs_that_it_did_not_learn_from(model):
     taught = replace(DATASET, valid=DATASET.valid[DATASET.valid["user"] % 2 == 1]).valid_matrix
     misleading = model.ranker.item_vectors.copy()
     misleading[:, -1] += np.random.default_rng(0).normal(0, 2, 400)
-    plain, score = replace(model.ranker, judge=None, item_vectors=misleading), validation_recall(others)
+    plain = replace(model.ranker, judge=None, item_vectors=misleading)
+    score = validation_recall(others.valid_matrix, SEEN)
     assert score(plain.judged_on(SEEN, taught, 0)) > score(plain) + 0.1
-    assert model.validation == validation_recall(DATASET)(model.ranker)
+    assert model.validation == validation_recall(DATASET.valid_matrix, SEEN)(model.ranker)
 
 
 def test_a_judge_with_nothing_to_check_on_changes_nothing():
