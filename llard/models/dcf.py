@@ -27,6 +27,11 @@ def damp(loss: Tensor) -> Tensor:
     return torch.log1p(loss + loss.square() / 2)
 
 
+def allowance_at(epoch: int, discount: float) -> float:
+    """a = κ (e + κ ln(2e) / e²)."""
+    return discount * (epoch + discount * math.log(2 * epoch) / epoch**2)
+
+
 class Dcf(TruncatedCe[DcfSettings]):
     label = "DCF"
     backbones = ("lightgcn",)
@@ -43,9 +48,9 @@ class Dcf(TruncatedCe[DcfSettings]):
 
     def start_epoch(self, epoch: int, triples: Triples) -> None:
         super().start_epoch(epoch, triples)
-        settings, discount = self.settings, self.settings.discount
+        settings = self.settings
         relabel_rate = settings.relabel_rate * min(1, epoch / settings.relabel_ramp_epochs)
-        allowance = discount * (epoch + discount * math.log(2 * epoch) / epoch**2)
+        allowance = allowance_at(epoch, settings.discount)
         self.schedule.copy_(torch.tensor([relabel_rate, allowance, min(epoch, settings.window)], dtype=torch.float64))
         self.newest.fill_((epoch - 1) % settings.window)
 
@@ -61,7 +66,7 @@ class Dcf(TruncatedCe[DcfSettings]):
         return self.mean_over(corrected, kept | relabelled, negative, batch)
 
     def _lower_bound(self, loss: Tensor, batch: Batch, allowance: Tensor, remembered: Tensor) -> Tensor:
-        """ℓ* = max(0, μ − κ (e + κ ln(2e) / e²) / (c − κ)), after adding this epoch's loss to each pair's mean μ."""
+        """ℓ* = max(0, μ − a / (c − κ)), after adding this epoch's loss to each pair's mean μ."""
         cells = batch.pairs, self.newest
         self.recent[cells] = torch.where(batch.mask, damp(loss), self.recent[cells])
         mean = self.recent[batch.pairs].sum(1) / remembered

@@ -124,6 +124,22 @@ def test_replayed_epochs_equal_launched_ones(method, backbone, settings):
 
 
 @needs_gpu
+def test_a_method_that_is_not_replayable_may_read_its_loss(monkeypatch):
+    normal, read = METHODS["normal"], []
+    losses = normal.losses
+
+    def reading_losses(self, batch):
+        terms = losses(self, batch)
+        read.append(terms["ranking"].item())
+        return terms
+
+    monkeypatch.setattr(normal, "losses", reading_losses)
+    monkeypatch.setattr(normal, "replayable", False)
+    trainer = trainer_for("normal", device="cuda:0", batch_size=16)
+    assert trainer.run_epoch(1)["ranking"] == pytest.approx(sum(read) / trainer.sampler.steps)
+
+
+@needs_gpu
 @pytest.mark.parametrize(("method", "backbone"), [*LEARNERS, ("ease", "none")])
 def test_a_short_run_on_the_gpu_reaches_the_recall_of_the_cpu(method, backbone):
     dataset, test = planted_dataset(users=600, items=80)
