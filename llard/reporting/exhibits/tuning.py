@@ -12,9 +12,9 @@ def exhibit(findings: Findings) -> Exhibit | None:
     rows = [
         [
             *(Cell(best["dataset"]), Cell(findings.model_label(best["backbone"], best["method"]))),
-            *(Cell(best["settings"]), Cell(str(best["trials"])), Cell(f"{float(best[SCORE]):.4f}")),
+            *(Cell(str(best["trials"])), Cell(f"{float(best[SCORE]):.4f}"), Cell(best["settings"])),
         ]
         for best in best_trials(findings.trials).to_dict("records")
     ]
-    stub, headings = ["Dataset", "Method", "Best values"], {"": ("Trials", "Validation Recall@20")}
+    stub, headings = ["Dataset", "Method"], {"": ("Trials", "Validation Recall@20", "Best values")}
     return Exhibit("Tuning", tables=[Table("Each search's best trial, by validation.", stub, headings, rows)])
