@@ -63,9 +63,20 @@ def is_hopper(device: torch.device) -> bool:
     return torch.cuda.get_device_capability(device)[0] == 9
 
 
-def hopper_options(width: int) -> dict[str, int]:
-    """For a sweep. Narrow rows leave the shared memory to fetch one more tile ahead."""
-    return OPTIONS | {"num_stages": 3} if width <= 64 else OPTIONS
+def sweep_tiling(width: int, tile: int, device: torch.device) -> dict[str, int]:
+    """The constants and options of a sweep that meets `tile` rows at a time."""
+    on_hopper = is_hopper(device)
+    # Whole rows of 128 leave no shared memory to fetch a third tile ahead.
+    options = OPTIONS | {"num_stages": 3} if on_hopper and width != 128 else OPTIONS
+    features = min(width, 128 if on_hopper else 64)
+    return {"WIDTH": width, "PIECE": _piece_width(width, device), "SLICE": features, "TILE": tile, **options}
+
+
+def _piece_width(width: int, device: torch.device) -> int:
+    """How many features `cosines` multiplies at once. With whole rows, a program loads its own only once."""
+    if width <= (128 if is_hopper(device) else 64):
+        return width
+    return min(64, width // 4)  # With only two pieces the loop is unrolled, and then spills registers.
 
 
 def strip_rows(width: int) -> int:
@@ -181,13 +192,11 @@ def _scaled_cosines(own, other, features, WIDTH: tl.constexpr):
 
 
 @triton.jit
-def cosines(own, other, WIDTH: tl.constexpr):
+def cosines(own, other, WIDTH: tl.constexpr, PIECE: tl.constexpr):
     """The tile of cosines between two sets of `unit_rows`. Wide rows are multiplied piece by piece."""
-    if WIDTH <= 64:
+    if WIDTH == PIECE:
         result = _scaled_cosines(own, other, tl.arange(0, WIDTH), WIDTH)
     else:
-        # With only two pieces the loop is unrolled, and then spills registers.
-        PIECE: tl.constexpr = min(64, WIDTH // 4)
         result = tl.full((own.shape[0], other.shape[0]), 0, tl.float32)
         for start in range(0, WIDTH, PIECE):
             result += _scaled_cosines(own, other, start + tl.arange(0, PIECE), WIDTH)

@@ -21,12 +21,12 @@ from llard_kernels.gpu._tiles import (
     cosines,
     counts,
     finish,
-    hopper_options,
     is_hopper,
     normalise,
     program_features,
     program_rows,
     split,
+    sweep_tiling,
     total,
     unit_rows,
     weighted_sum,
@@ -40,13 +40,13 @@ def hsic(
     mask = None if mask is None else mask.contiguous()
     with torch.cuda.device_of(x):
         units, count = normalise(x, y, mask)
-        rows, tiling = units.rows // 2, _tiling(units.width, x.device)
+        rows, tiling = units.rows // 2, sweep_tiling(units.width, _tile(units.width, x.device), x.device)
         blocks = rows // BLOCK.value
 
         shares, span = split(rows, rows, 2)
         row_sums, block_sums = count.new_empty((2, shares, rows)), count.new_empty((2, shares, blocks))
         _sum_rows[blocks, shares, 2](
-            units.halves, mask, n, span, sharpness, row_sums, block_sums, units.width, **OPTIONS
+            units.halves, mask, n, span, sharpness, row_sums, block_sums, units.width, tiling["PIECE"], **OPTIONS
         )
         centres = x.new_empty((2, rows))
         _find_centres[blocks, 2](row_sums, block_sums, shares, count, centres, **OPTIONS)
@@ -62,22 +62,22 @@ def hsic(
     return loss, (grads[:n, : x.shape[1]], grads[rows : rows + n, : y.shape[1]]) if with_grads else ()
 
 
-def _tiling(width: int, device: torch.device) -> dict[str, int]:
-    """Hopper's were chosen by timing: its wide slice spills a few registers, and is still much the fastest."""
+def _tile(width: int, device: torch.device) -> int:
+    """Hopper's were chosen by timing: its wide forms spill registers, and are still the fastest."""
     if not is_hopper(device):
-        return {"WIDTH": width, "SLICE": min(width, 64), "TILE": 16, **OPTIONS}
-    return {"WIDTH": width, "SLICE": min(width, 128), "TILE": 32, **hopper_options(width)}
+        return 16
+    return 32 if width <= 128 else 64
 
 
 @triton.jit
-def _gaussian(own, other, sharpness, WIDTH: tl.constexpr):
+def _gaussian(own, other, sharpness, WIDTH: tl.constexpr, PIECE: tl.constexpr):
     """A tile of K. Rounding may put a cosine above 1, which a narrow bandwidth would blow up."""
-    exponents = (cosines(own, other, WIDTH) - 1) * sharpness
+    exponents = (cosines(own, other, WIDTH, PIECE) - 1) * sharpness
     return tl.exp(tl.minimum(exponents, 0.0, propagate_nan=tl.PropagateNan.ALL))
 
 
 @triton.jit(do_not_specialize=["n"])
-def _sum_rows(halves, mask, n, span, sharpness, row_sums, block_sums, WIDTH: tl.constexpr):
+def _sum_rows(halves, mask, n, span, sharpness, row_sums, block_sums, WIDTH: tl.constexpr, PIECE: tl.constexpr):
     """Over one share of the columns, the sums of a block of K's rows and their total. The third axis picks K or M."""
     rows, view, blocks = program_rows(BLOCK), tl.program_id(2), tl.num_programs(0)
     view_start = view * blocks * BLOCK
@@ -86,7 +86,7 @@ def _sum_rows(halves, mask, n, span, sharpness, row_sums, block_sums, WIDTH: tl.
     first = tl.program_id(1) * span
     for start in range(first, tl.minimum(first + span, n), BLOCK):
         columns = start + tl.arange(0, BLOCK)
-        k = _gaussian(own, unit_rows(halves, view_start + start, BLOCK, WIDTH), sharpness, WIDTH)
+        k = _gaussian(own, unit_rows(halves, view_start + start, BLOCK, WIDTH), sharpness, WIDTH, PIECE)
         sums += tl.sum(tl.where(counts(mask, columns, n)[None, :], k, 0.0), 1).to(tl.float64)
     part = view * tl.num_programs(1) + tl.program_id(1)
     tl.store(row_sums + part * blocks * BLOCK + rows, sums)
@@ -113,7 +113,7 @@ def _centred(tile, centres, rows, columns, counted):
 @triton.jit(do_not_specialize=["n"])
 def _sweep_centred(
     halves, centres, mask, count, n, span, sharpness, loss_parts, grad_parts,
-    WIDTH: tl.constexpr, SLICE: tl.constexpr, TILE: tl.constexpr,
+    WIDTH: tl.constexpr, PIECE: tl.constexpr, SLICE: tl.constexpr, TILE: tl.constexpr,
 ):  # fmt: skip
     """Over one share of the columns, a block's part of the loss and of the gradients of x̄ and ȳ."""
     rows, features = program_rows(BLOCK), program_features(WIDTH, SLICE)
@@ -128,8 +128,8 @@ def _sweep_centred(
         columns = start + tl.arange(0, TILE)
         counted = counts(mask, columns, n)
         other_x, other_y = unit_rows(halves, start, TILE, WIDTH), unit_rows(halves, view_rows + start, TILE, WIDTH)
-        k = _gaussian(own_x, other_x, sharpness, WIDTH)
-        m = _gaussian(own_y, other_y, sharpness, WIDTH)
+        k = _gaussian(own_x, other_x, sharpness, WIDTH, PIECE)
+        m = _gaussian(own_y, other_y, sharpness, WIDTH, PIECE)
         k_centred = _centred(k, centres, rows, columns, counted)
         m_centred = _centred(m, centres + view_rows, rows, columns, counted)
         trace += tl.sum(k_centred * m_centred, 1).to(tl.float64)

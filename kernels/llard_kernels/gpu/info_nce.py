@@ -21,8 +21,6 @@ from llard_kernels.gpu._tiles import (
     cosines,
     counts,
     finish,
-    hopper_options,
-    is_hopper,
     load_units,
     normalise,
     padded,
@@ -30,6 +28,7 @@ from llard_kernels.gpu._tiles import (
     program_rows,
     split,
     strip_rows,
+    sweep_tiling,
     through_norm,
     unit_rows,
     weighted_sum,
@@ -57,7 +56,7 @@ def info_nce(
     with torch.cuda.device_of(x):
         units, count = normalise(x, y, mask)
         xs, ys = units.part(0, padded(n)), units.part(padded(n), units.rows)
-        width, tiling = units.width, _tiling(units.width, x.device)
+        width, tiling = units.width, sweep_tiling(units.width, BLOCK.value, x.device)
         slices = width // tiling["SLICE"] if with_grads else 1
 
         shares, span = split(xs.rows, ys.rows, slices)
@@ -87,12 +86,6 @@ def info_nce(
     return loss, (grad_x[:n, :d], grad_y[:m, :d], None if bias_parts is None else bias_parts[:, :m].sum(0))
 
 
-def _tiling(width: int, device: torch.device) -> dict[str, int]:
-    """Tiles that do not spill registers, and that leave shared memory for a second program."""
-    features, options = (min(width, 128), hopper_options(width)) if is_hopper(device) else (min(width, 64), OPTIONS)
-    return {"WIDTH": width, "SLICE": features, "TILE": 64 if features <= 64 else 32, **options}
-
-
 @triton.jit
 def _bias_of(bias, candidates, m):
     """Padding is left out in the same way as a candidate whose bias is −inf."""
@@ -106,7 +99,7 @@ def _bias_of(bias, candidates, m):
 @triton.jit(do_not_specialize=["n", "m"])
 def _sweep_rows(
     xs, ys, bias, targets, n, m, span, sharpness, peaks, masses, pulls,
-    WIDTH: tl.constexpr, SLICE: tl.constexpr, TILE: tl.constexpr,
+    WIDTH: tl.constexpr, PIECE: tl.constexpr, SLICE: tl.constexpr, TILE: tl.constexpr,
 ):  # fmt: skip
     """Over one share of a row's rivals: the peak logit, the mass Σ e^(s − peak) and the pull Σ e^(s − peak) ȳ."""
     rows, features = program_rows(BLOCK), program_features(WIDTH, SLICE)
@@ -118,7 +111,7 @@ def _sweep_rows(
     first = tl.program_id(1) * span
     for start in range(first, tl.minimum(first + span, m), TILE):
         candidates, other = start + tl.arange(0, TILE), unit_rows(ys, start, TILE, WIDTH)
-        logits = cosines(own, other, WIDTH) * sharpness + _bias_of(bias, candidates, m)[None, :]
+        logits = cosines(own, other, WIDTH, PIECE) * sharpness + _bias_of(bias, candidates, m)[None, :]
         logits = tl.where(positives[:, None] == candidates[None, :], -_INFINITY, logits)
         new_peak = tl.maximum(peak, tl.max(logits, 1))
         weights, decay = tl.exp(logits - new_peak[:, None]), tl.exp(peak - new_peak)
@@ -176,7 +169,7 @@ def _merge_rows(
 @triton.jit(do_not_specialize=["n", "m"])
 def _sweep_columns(
     xs, ys, bias, targets, count, n, m, span, sharpness, log_sums, misses, grad_parts, bias_parts,
-    WIDTH: tl.constexpr, SLICE: tl.constexpr, TILE: tl.constexpr,
+    WIDTH: tl.constexpr, PIECE: tl.constexpr, SLICE: tl.constexpr, TILE: tl.constexpr,
 ):  # fmt: skip
     """Over one share of the rows a, each candidate b's Σ (p_ab − [b is a's positive]) x̄_a. Tiles are transposed."""
     candidates, features = program_rows(BLOCK), program_features(WIDTH, SLICE)
@@ -186,7 +179,7 @@ def _sweep_columns(
     first = tl.program_id(1) * span
     for start in range(first, tl.minimum(first + span, n), TILE):
         rows, other = start + tl.arange(0, TILE), unit_rows(xs, start, TILE, WIDTH)
-        logits = cosines(own, other, WIDTH) * sharpness + own_bias[:, None]
+        logits = cosines(own, other, WIDTH, PIECE) * sharpness + own_bias[:, None]
         # The two sweeps round differently, and a tiny temperature could turn that into a probability far above 1.
         weights = tl.exp(tl.minimum(logits - tl.load(log_sums + rows)[None, :], 0.0))
         positives = tl.load(targets + rows, mask=rows < n, other=0).to(tl.int32)

@@ -13,10 +13,15 @@ KERNELS = {
     *("_sweep_rows", "_merge_rows", "_sweep_columns", "_update"),
     *("forward_layer", "backward_layer", "score_edges", "sum_passed", "add_overflow"),
 }
-# What a block may have on sm_86 and sm_89, the least of any GPU since sm_80.
-SHARED_BYTES = 99 * 1024
-# In bytes. On an H200 this one takes 0.6 times as long as the form that does not spill.
-SPILLS = {("sm_90, d=256", "_sweep_centred"): 256}
+# What a block may have. sm_80's forms also run on sm_86 and sm_89, which have the least of any GPU since.
+SHARED_BYTES = {"sm_80": 99 * 1024, "sm_90": 227 * 1024}
+WIDTHS = {"sm_80": ["64", "256"], "sm_90": ["64", "128", "256"]}
+# In bytes, for wide rows on Hopper, where these forms were timed faster than the smaller ones that fit.
+SPILLS = {
+    (f"sm_90, d={width}", kernel): most
+    for width in (128, 256)
+    for kernel, most in {"_sweep_centred": 768, "_sweep_rows": 128, "_sweep_columns": 128}.items()
+}
 
 
 @pytest.fixture(scope="module")
@@ -25,10 +30,10 @@ def compilers():
     for package in ("triton", "nvidia-cuda-nvrtc"):
         if not any(metadata.distributions(name=package)):
             pytest.skip(f"{package} is not installed")
-    command = [sys.executable, Path(__file__).with_name("resources.py"), "--json", "--quick", "--widths", "64", "256"]
+    command = [sys.executable, Path(__file__).with_name("resources.py"), "--json", "--quick", "--widths"]
     with (
-        subprocess.Popen([*command, "--architectures", "80"], stdout=subprocess.PIPE) as ampere,
-        subprocess.Popen([*command, "--architectures", "90"], stdout=subprocess.PIPE) as hopper,
+        subprocess.Popen([*command, *WIDTHS["sm_80"], "--architectures", "80"], stdout=subprocess.PIPE) as ampere,
+        subprocess.Popen([*command, *WIDTHS["sm_90"], "--architectures", "90"], stdout=subprocess.PIPE) as hopper,
     ):
         yield {"sm_80": ampere, "sm_90": hopper}
 
@@ -38,10 +43,10 @@ def test_every_kernel_compiles_and_fits(compilers, architecture):
     output, _ = compilers[architecture].communicate()
     assert compilers[architecture].returncode == 0
     results = json.loads(output)
-    assert len(results) == 2
+    assert len(results) == len(WIDTHS[architecture])
     for case, needs in results.items():
         assert set(needs) == KERNELS
         for kernel, need in needs.items():
             assert need["registers"] > 0
             assert need["stack"] <= SPILLS.get((case, kernel), 0), f"{kernel} spills on {case}"
-            assert need["shared"] <= SHARED_BYTES, f"{kernel} needs too much shared memory on {case}"
+            assert need["shared"] <= SHARED_BYTES[architecture], f"{kernel} needs too much shared memory on {case}"
