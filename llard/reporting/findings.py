@@ -28,6 +28,7 @@ class Findings:
         sizes: Table 3, with a row per dataset.
         trials: Of the searches.
         detections: How well each score finds each kind of noise.
+        benchmarks: The rows of `llard bench`, as text.
     """
 
     labels: Mapping[str, str]
@@ -37,6 +38,7 @@ class Findings:
     trials: pd.DataFrame = field(default_factory=pd.DataFrame)
     reasoning: Reasoning | None = None
     detections: pd.DataFrame = field(default_factory=pd.DataFrame)
+    benchmarks: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def add_results(self, variant: str, paths: Iterable[Path], *, details: bool = True) -> None:
         """From result files of the workflow. The details come from the evaluation file beside each."""

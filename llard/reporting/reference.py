@@ -5,6 +5,7 @@ runs/VARIANT/ROW.json              an ablation, or a point of Figure 3
 table3.csv, tuning.csv             added to by dataset, and by search
 noise_detection.csv                added to by dataset and kind of noise
 reasoning.json                     for Figure 5
+benchmarks*.csv                    written by `llard bench`, for Table 4
 """
 
 from collections.abc import Mapping
@@ -45,6 +46,7 @@ def publish(new: Findings, folder: Path) -> None:
 def load_published(folder: Path, labels: Mapping[str, str]) -> Findings:
     findings = Findings(labels, sizes=_read(folder / "table3.csv"), trials=_read(folder / "tuning.csv"))
     findings.detections = _read(folder / "noise_detection.csv")
+    findings.benchmarks = read_as_text(sorted(folder.glob("benchmarks*.csv")))
     for path in sorted((folder / "runs").rglob("[!.]*.json")):
         variant, entries = "/".join(path.relative_to(folder / "runs").parts[:-1]), load_entries([path])
         findings.entries.setdefault(variant, []).extend(entries)

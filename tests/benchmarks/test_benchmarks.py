@@ -11,6 +11,8 @@ from llard import benchmarks
 from llard.benchmarks import kernels, output, training
 from llard.benchmarks.measurement import OURS, Measurement, Options
 from llard.benchmarks.timing import peak_megabytes, race
+from llard.reporting.exhibits import build
+from llard.reporting.reference import load_published
 from llard_kernels import Graph
 from tests.planted import planted_dataset
 
@@ -68,6 +70,21 @@ def test_the_command_prints_json_and_writes_a_table_and_a_plot(briefly, monkeypa
     assert printed["best_other"].dropna().tolist() == ["PyTorch", "PyTorch", "matmul + mask + topk"]
     assert pd.read_csv(tmp_path / "b.csv")["seconds"].tolist() == pytest.approx(printed["seconds"].tolist(), rel=1e-3)
     assert (tmp_path / "b.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_published_table4_shows_the_benchmarks_in_its_folder_by_device(briefly, monkeypatch, tmp_path):
+    monkeypatch.setattr(training, "dataset_named", lambda _: planted_dataset()[0])
+    assert benchmarks.main(["training", "--quick", "--device", "cpu", "--out", f"{tmp_path}/benchmarks.csv"]) == 0
+    timed = pd.read_csv(tmp_path / "benchmarks.csv")
+    timed["seconds"] = [4, 40, 1, 3, *timed["seconds"][4:]]  # Ours and then PyTorch's, for LLaRD and for Normal.
+    timed.to_csv(tmp_path / "benchmarks.csv", index=False)
+    timed.assign(device="A card", seconds=0.5).to_csv(tmp_path / "benchmarks-gpu.csv", index=False)
+    table4 = build("table4", load_published(tmp_path, {"normal": "Normal", "llard": "LLaRD"}))
+    assert table4.data[["method", "seconds_per_epoch", "times_llard"]].to_numpy().tolist() == [
+        *(["llard", 0.5, 1], ["normal", 0.5, 1]),
+        *(["llard", 4, 1], ["normal", 1, 0.25]),
+    ]
+    assert len(table4.tables) == 2
 
 
 def test_an_unknown_suite_is_refused(capsys):
