@@ -22,7 +22,6 @@ class ReweightedCe(Normal[ReweightedSettings]):
     backbones = ("gmf",)
     settings_type = ReweightedSettings
     search_space: ClassVar = {"exponent": (0.05, 0.1, 0.2, 0.3), "learning_rate": (1e-3, 3e-3), "l2": (0.0, 1e-3, 1e-2)}
-    usual_patience = 20
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         losses = pointwise_losses(positive_and_negative_scores(self.encoder(batch.nodes)))

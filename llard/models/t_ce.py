@@ -32,7 +32,6 @@ class TruncatedCe(Normal[T]):
         "learning_rate": (1e-3, 3e-3),
         "l2": (0.0, 1e-4, 1e-3),
     }
-    usual_patience = 20
 
     def __init__(self, problem: Problem, settings: T) -> None:
         super().__init__(problem, settings)
