@@ -3,7 +3,7 @@
 # Each is the best trial in results/reference/tuning.csv, or else one of the further runs that docs/results.md lists.
 amazon/gmf/normal: &gmf-normal {learning_rate: 0.001, l2: 0.01}
 amazon/gmf/wbpr: {learning_rate: 0.001, l2: 0.01}
-amazon/gmf/r-ce: {exponent: 0.1, learning_rate: 0.001, l2: 0.01}
+amazon/gmf/r-ce: &gmf-r-ce {exponent: 0.1, learning_rate: 0.001, l2: 0.01}
 amazon/gmf/t-ce: &gmf-t-ce {drop_rate: 0.02, learning_rate: 0.001, l2: 0.01}
 amazon/gmf/deca: &gmf-deca {negative_cost: 300.0, direction: 0.0, l2: 1.0, spread: 0.5}
 amazon/gmf/sgdl: {window: 20, learning_rate: 0.001, l2: 0.01, weigher_rate: 0.0005}
@@ -25,12 +25,12 @@ amazon/ease: &ease {ridge: 50.0, item_exponent: 0.1, user_exponent: 0.3, dropout
 
 # Yelp takes Amazon's values, but for these, which stall there with them.
 yelp/gmf/wbpr: {learning_rate: 0.001, l2: 0.001}
-yelp/gmf/r-ce: {exponent: 0.2, learning_rate: 0.001, l2: 0.001}
 yelp/gmf/sgdl: {window: 20, learning_rate: 0.001, l2: 0.001, weigher_rate: 0.0005}
 yelp/gmf/llard: {l2: 0.01, patience: 120}
 yelp/lightgcn/sgdl: {window: 20, l2: 0.001, weigher_rate: 0.0005}
 
 yelp/gmf/normal: *gmf-normal
+yelp/gmf/r-ce: *gmf-r-ce
 yelp/gmf/t-ce: *gmf-t-ce
 yelp/gmf/deca: *gmf-deca
 yelp/gmf/rlmrec: *gmf-rlmrec
