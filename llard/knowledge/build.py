@@ -21,11 +21,15 @@ from llard.knowledge.vectors import encode_dataset, of_items_alone, own_user_tex
 def build_knowledge(
     dataset: Dataset, settings: KnowledgeSettings, published: str | Path | None = None, *, user_vectors: bool = True
 ) -> Knowledge:
-    """Without `user_vectors`, the encoder makes none for users. A million users' would take 1.5 GB."""
+    """Without `user_vectors`, users' vectors are not kept, nor made by the encoder. A million would take 1.5 GB."""
     if settings.preference == settings.relation == "llm":
-        return _from_llm(dataset, settings)
-    vectors = build_vectors(dataset, settings, published, user_vectors=user_vectors)
-    return Knowledge(vectors, build_relations(dataset, settings, published))
+        knowledge = _from_llm(dataset, settings)
+    else:
+        vectors = build_vectors(dataset, settings, published, user_vectors=user_vectors)
+        knowledge = Knowledge(vectors, build_relations(dataset, settings, published))
+    if knowledge.vectors is None or user_vectors:
+        return knowledge
+    return replace(knowledge, vectors=replace(knowledge.vectors, users=knowledge.vectors.users[:, :0].copy()))
 
 
 def build_vectors(

@@ -29,6 +29,14 @@ def test_the_items_vectors_are_the_same_without_the_users():
     np.testing.assert_array_equal(lean.vectors.item_centre, whole.vectors.item_centre)
 
 
+@pytest.mark.parametrize("relation", ["llm", "none"])
+def test_an_llms_vectors_for_users_are_not_kept_unless_wanted(llm, relation):
+    dataset, _ = noisy_dataset()
+    lean = build_knowledge(dataset, llm.settings({"relation": relation}), user_vectors=False)
+    assert lean.sources == ("llm", relation)
+    assert lean.vectors.users.shape == (len(dataset.users), 0)
+
+
 def test_the_encoder_finds_the_planted_noise_neighbours_and_interests():
     dataset, noise = noisy_dataset()
     relations = build_knowledge(dataset, DEFAULTS).relations
