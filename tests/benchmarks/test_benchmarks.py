@@ -11,6 +11,7 @@ from llard import benchmarks
 from llard.benchmarks import kernels, output, training
 from llard.benchmarks.measurement import OURS, Measurement, Options
 from llard.benchmarks.timing import peak_megabytes, race
+from llard.errors import LlardError
 from llard.reporting.exhibits import build
 from llard.reporting.reference import load_published
 from llard_kernels import Graph
@@ -85,6 +86,9 @@ def test_a_published_table4_shows_the_benchmarks_in_its_folder_by_device(briefly
         *(["llard", 4, 1], ["normal", 1, 0.25]),
     ]
     assert len(table4.tables) == 2
+    timed.assign(device="A card").to_csv(tmp_path / "benchmarks-again.csv", index=False)
+    with pytest.raises(LlardError, match="on A card"):
+        build("table4", load_published(tmp_path, {}))
 
 
 def test_an_unknown_suite_is_refused(capsys):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from llard.errors import LlardError
 from llard.reporting.exhibits import Exhibit
 from llard.reporting.exhibits.scores import figure
 from llard.reporting.findings import Findings
@@ -47,6 +48,8 @@ def _from_benchmarks(measurements: pd.DataFrame) -> pd.DataFrame:
     named = measurements.join(measurements["case"].str.extract(r"^epoch of (?P<method>\S+) on (?P<backbone>\S+)$"))
     ours = named.query("suite == 'training' and implementation == 'llard' and method.notna() and seconds != ''")
     frame = ours.assign(dataset=ours["size"], seconds_per_epoch=ours["seconds"].astype(float))
+    if not (repeated := frame[frame.duplicated([*_KEYS, "device"])]).empty:
+        raise LlardError(f"Several benchmarks*.csv time epochs on {repeated['device'].iloc[0]}. Keep one per device.")
     columns = [*_KEYS, "seconds_per_epoch", "threads", "device"]
     return frame[columns].assign(paper_dataset=frame["dataset"], note=_BENCHMARKED)
 
