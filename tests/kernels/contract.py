@@ -13,6 +13,8 @@ from llard_kernels.reference import NORM_EPSILON
 widths = st.sampled_from([64, 20, 7, 1])
 # Above every tile's width, and not a multiple of any.
 WIDE = 132
+# Padded to 128, the widest that Hopper multiplies whole.
+MIDDLING = 100
 row_counts = st.sampled_from([1, 2, 63, 64, 65, 129]) | st.integers(0, 150)
 seeds = st.integers(0, 2**16)
 oddities = st.sampled_from(["plain", "zero rows", "repeated rows", "mixed lengths"])

@@ -41,7 +41,7 @@ def test_matches_the_reference(device, seed, n, x_width, y_width, bandwidth, sha
 
 
 @pytest.mark.parametrize("needed", [(True, True), (False, False)])
-@pytest.mark.parametrize(("n", "width"), [(330, 64), (70, contract.WIDE)])
+@pytest.mark.parametrize(("n", "width"), [(330, 64), (70, contract.MIDDLING), (70, contract.WIDE)])
 def test_dependent_views_over_many_tiles(device, rng, n, width, needed):
     x = vectors(rng, n, 3) @ vectors(rng, 3, width)
     loss = check(device, x, x + vectors(rng, n, width), mask=random_mask(rng, n, 0.9), needed=needed)

@@ -67,7 +67,10 @@ def test_matches_the_reference_with_targets(device, seed, n, m, width, temperatu
 
 
 @pytest.mark.parametrize("needed", [ALL, (False,) * 3])
-@pytest.mark.parametrize(("n", "m", "width"), [(270, 270, 64), (3, 1100, 7), (1100, 3, 7), (70, 70, contract.WIDE)])
+@pytest.mark.parametrize(
+    ("n", "m", "width"),
+    [(270, 270, 64), (3, 1100, 7), (1100, 3, 7), (70, 70, contract.MIDDLING), (70, 70, contract.WIDE)],
+)
 def test_many_tiles(device, rng, n, m, width, needed):
     x, y, targets = vectors(rng, n, width), vectors(rng, m, width), torch.tensor(rng.integers(0, m, n))
     check(device, x, y, 0.2, normal(rng, m), targets, random_mask(rng, n, 0.9), needed)
