@@ -64,7 +64,7 @@ def test_the_best_row_is_tested_against_the_next_if_they_have_the_same_users():
 
 def test_table2_sets_ablations_under_table1s_row_and_notes_other_settings():
     variants = {
-        "no-compression": [with_method_settings(0.2, beta=0)],
+        "no-compression": [with_method_settings(0.2, beta=0, added_later=None)],
         "no-knowledge": [with_method_settings(0.1, alpha=0, dim=9)],
     }
     table = build("table2", findings_of(scored(0.3), variants=variants)).data

@@ -49,10 +49,15 @@ def _ablated(variant: str, seeds: list[Result], full: list[Result] | None) -> di
     row = _row(variant, seeds) | paper[METRICS].add_prefix("paper_").to_dict()
     # Rows are published at different times, and the full one may have been tuned again since.
     part = ABLATIONS[variant]
-    ablated = full and (full[0].sources, full[0].settings["method"] | {part.setting: part.off})
-    if ablated and ablated != (first.sources, first.settings["method"]):
+    ablated = full and (full[0].sources, _set_values(full[0]) | {part.setting: part.off})
+    if ablated and ablated != (first.sources, _set_values(first)):
         row["note"] = "its other settings are not the full row's"
     return row
+
+
+def _set_values(result: Result) -> dict[str, Any]:
+    """A setting that is unset in one record may not exist in another."""
+    return {name: value for name, value in result.settings["method"].items() if value is not None}
 
 
 def _name(row: pd.Series) -> str:
