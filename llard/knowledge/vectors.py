@@ -1,7 +1,5 @@
 """Preference knowledge: from texts to the centred unit vectors t_v."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -27,17 +25,20 @@ def encode_dataset(source: Source, dataset: Dataset, encode: Encode, users: list
 
 def centred_vectors(source: Source, dataset: Dataset, users: np.ndarray, items: np.ndarray) -> TextVectors:
     """A user whose own row is zero gets the mean of their training items."""
-    users = unit_rows(users)
+    users, items = unit_rows(users), unit_rows(items)
     without_text = np.flatnonzero(~known_rows(users))
-    users[without_text] = unit_rows(dataset.train_matrix[without_text] @ unit_rows(items))
-    return replace(of_items_alone(source, dataset, items), users=centred(users, _centre(users)))
+    users[without_text] = unit_rows(dataset.train_matrix[without_text] @ items)
+    return _with_centred_items(source, centred(users, _centre(users)), items)
 
 
 def of_items_alone(source: Source, dataset: Dataset, items: np.ndarray) -> TextVectors:
     """The users' rows have no columns."""
-    items = unit_rows(items)
-    centre = _centre(items)
-    return TextVectors(source, np.empty((len(dataset.users), 0), np.float32), centred(items, centre), centre)
+    return _with_centred_items(source, np.empty((len(dataset.users), 0), np.float32), unit_rows(items))
+
+
+def _with_centred_items(source: Source, users: np.ndarray, item_units: np.ndarray) -> TextVectors:
+    centre = _centre(item_units)
+    return TextVectors(source, users, centred(item_units, centre), centre)
 
 
 def known_rows(vectors: np.ndarray) -> np.ndarray:
