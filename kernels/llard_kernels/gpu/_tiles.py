@@ -63,18 +63,17 @@ def is_hopper(device: torch.device) -> bool:
     return torch.cuda.get_device_capability(device)[0] == 9
 
 
-def sweep_tiling(width: int, tile: int, device: torch.device) -> dict[str, int]:
+def sweep_tiling(width: int, tile: int, on_hopper: bool) -> dict[str, int]:
     """The constants and options of a sweep that meets `tile` rows at a time."""
-    on_hopper = is_hopper(device)
     # Whole rows of 128 leave no shared memory to fetch a third tile ahead.
     options = OPTIONS | {"num_stages": 3} if on_hopper and width != 128 else OPTIONS
     features = min(width, 128 if on_hopper else 64)
-    return {"WIDTH": width, "PIECE": _piece_width(width, device), "SLICE": features, "TILE": tile, **options}
+    return {"WIDTH": width, "PIECE": _piece_width(width, on_hopper), "SLICE": features, "TILE": tile, **options}
 
 
-def _piece_width(width: int, device: torch.device) -> int:
+def _piece_width(width: int, on_hopper: bool) -> int:
     """How many features `cosines` multiplies at once. With whole rows, a program loads its own only once."""
-    if width <= (128 if is_hopper(device) else 64):
+    if width <= (128 if on_hopper else 64):
         return width
     return min(64, width // 4)  # With only two pieces the loop is unrolled, and then spills registers.
 

@@ -40,7 +40,7 @@ def hsic(
     mask = None if mask is None else mask.contiguous()
     with torch.cuda.device_of(x):
         units, count = normalise(x, y, mask)
-        rows, tiling = units.rows // 2, sweep_tiling(units.width, _tile(units.width, x.device), x.device)
+        rows, tiling = units.rows // 2, _tiling(units.width, is_hopper(x.device))
         blocks = rows // BLOCK.value
 
         shares, span = split(rows, rows, 2)
@@ -62,11 +62,10 @@ def hsic(
     return loss, (grads[:n, : x.shape[1]], grads[rows : rows + n, : y.shape[1]]) if with_grads else ()
 
 
-def _tile(width: int, device: torch.device) -> int:
+def _tiling(width: int, on_hopper: bool) -> dict[str, int]:
     """Hopper's were chosen by timing: its wide forms spill registers, and are still the fastest."""
-    if not is_hopper(device):
-        return 16
-    return 32 if width <= 128 else 64
+    hopper_tile = 32 if width <= 128 else 64
+    return sweep_tiling(width, hopper_tile if on_hopper else 16, on_hopper)
 
 
 @triton.jit

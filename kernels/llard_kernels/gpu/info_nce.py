@@ -21,6 +21,7 @@ from llard_kernels.gpu._tiles import (
     cosines,
     counts,
     finish,
+    is_hopper,
     load_units,
     normalise,
     padded,
@@ -56,7 +57,7 @@ def info_nce(
     with torch.cuda.device_of(x):
         units, count = normalise(x, y, mask)
         xs, ys = units.part(0, padded(n)), units.part(padded(n), units.rows)
-        width, tiling = units.width, sweep_tiling(units.width, BLOCK.value, x.device)
+        width, tiling = units.width, sweep_tiling(units.width, BLOCK.value, is_hopper(x.device))
         slices = width // tiling["SLICE"] if with_grads else 1
 
         shares, span = split(xs.rows, ys.rows, slices)
