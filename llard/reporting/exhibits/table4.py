@@ -61,6 +61,7 @@ def _from_runs(row: Row, seeds: list[Result]) -> dict[str, Any]:
         "seconds_per_epoch": np.mean([seed.seconds_per_epoch for seed in seeds]),
         "threads": ";".join(sorted({str(machine["threads"]) for machine in machines})),
         "device": ";".join(sorted({machine["gpu"] or machine["cpu"] for machine in machines})),
+        "protocol": row.protocol,
         "paper_dataset": seeds[0].paper_dataset,
         "note": _FROM_RUNS,
     }
