@@ -2,12 +2,13 @@
 
 import json
 import os
+import stat
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -29,15 +30,48 @@ def cache_folder() -> Path:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` only if the block succeeds."""
-    path = path.absolute()  # pyarrow would take a relative path with a colon for a URI.
+    """Yield a scratch path that takes the place of `path` only if the block succeeds.
+
+    As if the file had been written over, it keeps its permissions, and a link to it stays a link.
+    """
+    path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex}-{path.name}")
+    scratch = path.with_name(f".{uuid.uuid4().hex}-{path.name[-50:]}")
     try:
         yield scratch
+        _copy_permissions(path, scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[IO[bytes]]:
+    """As `replacing`, for users' data. On Linux the file has no name until it is whole, so no kill leaves a part."""
+    with replacing(path) as scratch:
+        try:
+            descriptor = os.open(scratch.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
+        except (AttributeError, OSError):  # Another system, or a file system without such files.
+            descriptor = os.open(scratch, os.O_CREAT | os.O_WRONLY | getattr(os, "O_BINARY", 0), 0o666)
+            _copy_permissions(path, scratch)
+        try:
+            with os.fdopen(descriptor, "wb", closefd=False) as file:
+                yield file
+            if not scratch.exists():
+                _copy_permissions(path, descriptor)
+                # Without a folder's descriptor, which an absolute path ignores, Python would not follow the link.
+                os.link(f"/proc/self/fd/{descriptor}", scratch, src_dir_fd=descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _copy_permissions(source: Path, target: Path | int) -> None:
+    if source.exists():
+        status = source.stat()
+        for owner in (status.st_uid, -1):  # Only root may give a file away, but a member may give it to the group.
+            with suppress(AttributeError, OSError):
+                os.chown(target, owner, status.st_gid)
+        os.chmod(target, stat.S_IMODE(status.st_mode))  # noqa: PTH101
 
 
 @dataclass(frozen=True)

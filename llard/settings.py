@@ -4,6 +4,7 @@ import dataclasses
 import difflib
 import math
 import operator
+import re
 import types
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -115,11 +116,19 @@ def _convert(kind: Any, value: Any) -> Any:
     if origin is None and isinstance(value, kind):
         return value
     section = {} if value is None else value  # YAML reads an empty section as null.
+    if origin is dict and isinstance(value, str) and (pairs := _assignments(value)):
+        section = pairs
     if not isinstance(section, Mapping):
         raise SettingError(f"expected a section of keys and values, not {value!r}")
     if origin is dict:
         return {str(key): _convert_at(str(key), members[1], item) for key, item in section.items()}
     return kind.parse(section)
+
+
+def _assignments(text: str) -> dict[str, str] | None:
+    """A mapping as a command line spells it: `view=0.2,buy=1`."""
+    found = [re.fullmatch(r"(.+)[=:](.+)", part) for part in text.split(",")]
+    return {match[1].strip(): match[2].strip() for match in found if match} if all(found) else None
 
 
 def _convert_scalar(kind: type, value: Any) -> Any:

@@ -1,9 +1,13 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from llard.errors import LlardError
-from llard.files import Format, replacing
+from llard.files import Format, replacing, writing
 
 KINDS = {
     "table": lambda form, path: form.write_table(path, pd.DataFrame({"id": ["007", "NA"]}), {"n": 1}),
@@ -41,3 +45,25 @@ def test_a_file_gets_the_usual_permissions(kind, tmp_path):
     (tmp_path / "plain").touch()
     KINDS[kind](Format("model", 1), tmp_path / "file")
     assert (tmp_path / "file").stat().st_mode == (tmp_path / "plain").stat().st_mode
+
+
+@pytest.mark.parametrize("has_unnamed_files", [True, False])
+def test_writing_over_a_file_keeps_its_permissions_and_a_link_to_it(tmp_path, monkeypatch, has_unnamed_files):
+    if not has_unnamed_files:
+        monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+    target, link = tmp_path / "private.csv", tmp_path / "link.csv"
+    target.write_text("old")
+    target.chmod(0o640)
+    link.symlink_to(target)
+    with writing(link) as file:
+        file.write(b"new")
+    assert (link.is_symlink(), target.read_text(), target.stat().st_mode & 0o777) == (True, "new", 0o640)
+    assert sorted(tmp_path.iterdir()) == [link, target]
+
+
+@pytest.mark.skipif(not hasattr(os, "O_TMPFILE"), reason="needs Linux")
+def test_a_killed_write_leaves_nothing(tmp_path):
+    program = "import os, pathlib, llard.files\nwith llard.files.writing(pathlib.Path('a')) as file:\n"
+    program += " file.write(b'half'); file.flush(); os.kill(os.getpid(), 9)"
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=False).returncode == -9
+    assert not list(tmp_path.iterdir())

@@ -1,5 +1,6 @@
 """The arguments that several commands share."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,7 +8,10 @@ from typer import Argument, Option
 
 from llard.errors import LlardError
 
-Log = Annotated[Path, Argument(metavar="LOG", help="A file of interactions, or an RLMRec folder.")]
+Logs = Annotated[
+    list[Path], Argument(metavar="LOG...", help="Files of events, folders or patterns, or - for standard input.")
+]
+Valid = Annotated[Path | None, Option(metavar="FILE", help="A second log, on which training stops.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A folder that `llard fit` wrote.")]
 Items = Annotated[Path | None, Option(metavar="FILE", help="Item ids with titles and descriptions.")]
 Users = Annotated[Path | None, Option(metavar="FILE", help="User ids with a text about each.")]
@@ -26,6 +30,18 @@ NewItems = Annotated[Path | None, Option(metavar="FILE", help="A catalogue of mo
 Titles = Annotated[bool, Option("--titles", help="Add a column of titles.")]
 
 
+class TableFormat(StrEnum):
+    CSV = "csv"
+    JSONL = "jsonl"
+    PARQUET = "parquet"
+
+
+Format = Annotated[
+    TableFormat | None, Option("--format", help="jsonl and parquet keep ids exact. By default csv, or as --out ends.")
+]
+Out = Annotated[Path | None, Option(metavar="FILE", help="Write here, in place of standard output.")]
+
+
 def settings_from(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
     """The `--set` values, and the options that were given."""
     values = {key: value for key, value in options.items() if value is not None}
@@ -39,10 +55,12 @@ def settings_from(assignments: list[str] | None, **options: Any) -> dict[str, An
     return values
 
 
-def ids_from(ids: list[str] | None, file: Path | None) -> list[str] | None:
+def ids_from(ids: list[str] | None, file: Path | None, reading: dict[str, Any]) -> list[str] | None:
     """Those of a repeated option and of its file together, or None if neither was given."""
+    from llard.data.reading import ReadingSettings
     from llard.data.reading.text_file import TextFile
 
     if file is None:
         return ids or None
-    return [*(ids or []), *(line for _, line in TextFile(file, "utf-8").filled_lines())]
+    lines = TextFile(file, ReadingSettings.parse(reading).encoding).filled_lines()
+    return [*(ids or []), *(line for _, line in lines)]

@@ -7,33 +7,43 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from llard.cli.arguments import Items, Log, MinRating, Set, Users, settings_from
+from llard.cli.arguments import Items, Logs, MinRating, Set, Users, Valid, settings_from
 
 
 def inspect(
-    log: Log,
+    logs: Logs,
     items: Items = None,
     users: Users = None,
+    valid: Valid = None,
     min_rating: MinRating = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     assignments: Set = None,
 ) -> None:
-    """Show what is read from a log, and what is dropped and why."""
-    from llard.data.published import MATRICES
+    """Show what is read from a log, how it counts, and what is dropped and why."""
     from llard.data.reading import ReadingSettings, read_inputs, rlmrec_folder
 
     reading = ReadingSettings.parse(settings_from(assignments, min_rating=min_rating))
-    log, valid, test = (log / name for name in MATRICES) if rlmrec_folder(log) else (log, None, None)
-    inputs = read_inputs(log, reading, valid=valid, test=test, items=items, users=users)
+    if folder := rlmrec_folder(logs, valid, items, users):
+        from llard.data.published import load_rlmrec
+
+        dataset, test = load_rlmrec(folder)
+        train, held_out = dataset.with_ids(dataset.train), dataset.with_ids(dataset.valid)
+        parts = {name: pairs for name, pairs in (("valid", held_out), ("test", test)) if len(pairs)}
+        inputs = read_inputs(train, ReadingSettings(), **parts)
+        for log, name in ((inputs.log, "training"), (inputs.valid, "validation"), (inputs.test, "test")):
+            if log:
+                log.tables.label = f"{folder}, {name} pairs"
+    else:
+        inputs = read_inputs(logs, reading, valid=valid, items=items, users=users, reviews=False)
     print(json.dumps(inputs.summary(), indent=1, ensure_ascii=False) if as_json else inputs.describe())
 
 
 def fit(
-    log: Log,
+    logs: Logs,
     out: Annotated[Path, Option(metavar="MODEL", help="The model folder to write.")],
     items: Items = None,
     users: Users = None,
-    valid: Annotated[Path | None, Option(metavar="FILE", help="A second log, on which training stops.")] = None,
+    valid: Valid = None,
     method: Annotated[str | None, Option(metavar="M", help="How to train. `llard settings` lists them.")] = None,
     backbone: Annotated[str | None, Option(metavar="B", help="gmf or lightgcn.")] = None,
     knowledge: Annotated[
@@ -60,7 +70,7 @@ def fit(
     recommender = Recommender(**settings_from(assignments, **options))
     require_free(out)
     checkpoints = checkpoint_folder(out)
-    recommender.fit(log, items=items, users=users, valid=valid, checkpoints=checkpoints).save(out)
+    recommender.fit(logs, items=items, users=users, valid=valid, checkpoints=checkpoints).save(out)
     shutil.rmtree(checkpoints, ignore_errors=True)  # A short run saves none.
     say(f"Saved the model as {out}")
 

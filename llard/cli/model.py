@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -25,15 +25,19 @@ def recommend(
     only_file: arguments.OnlyFile = None,
     new_items: arguments.NewItems = None,
     titles: arguments.Titles = False,
+    table_format: arguments.Format = None,
+    out: arguments.Out = None,
+    assignments: arguments.Set = None,
 ) -> None:
     """Print the best unseen items, as CSV: user,rank,item,score."""
-    from llard.cli.output import in_blocks, print_lists
+    from llard.cli.output import in_blocks, with_titles, write_tables
 
-    recommender, users = _load(model, new_items), ids_from(user, user_file)
-    filters = {"exclude": ids_from(exclude, exclude_file), "only": ids_from(only, only_file)}
-    blocks = [users] if history else in_blocks(recommender.users, users, k)
+    reading = settings_from(assignments)
+    recommender, users = _load(model, new_items, reading), ids_from(user, user_file, reading)
+    filters = {"exclude": ids_from(exclude, exclude_file, reading), "only": ids_from(only, only_file, reading)}
+    blocks = [users] if history else in_blocks(recommender, "user", users, k)
     tables = (recommender.recommend(block, k, history=history or None, **filters) for block in blocks)
-    print_lists(tables, "item", recommender.titles if titles else None)
+    write_tables(with_titles(tables, "item", recommender.titles) if titles else tables, table_format, out)
 
 
 def similar(
@@ -46,19 +50,23 @@ def similar(
     only_file: arguments.OnlyFile = None,
     new_items: arguments.NewItems = None,
     titles: arguments.Titles = False,
+    table_format: arguments.Format = None,
+    out: arguments.Out = None,
+    assignments: arguments.Set = None,
 ) -> None:
     """Print similar items, as CSV: item,rank,similar,score."""
-    from llard.cli.output import in_blocks, print_lists
+    from llard.cli.output import in_blocks, with_titles, write_tables
 
-    recommender = _load(model, new_items)
-    filters = {"exclude": ids_from(exclude, exclude_file), "only": ids_from(only, only_file)}
-    tables = (recommender.similar_items(block, k, **filters) for block in in_blocks(recommender.items, item, k))
-    print_lists(tables, "similar", recommender.titles if titles else None)
+    reading = settings_from(assignments)
+    recommender = _load(model, new_items, reading)
+    filters = {"exclude": ids_from(exclude, exclude_file, reading), "only": ids_from(only, only_file, reading)}
+    tables = (recommender.similar_items(block, k, **filters) for block in in_blocks(recommender, "item", item, k))
+    write_tables(with_titles(tables, "similar", recommender.titles) if titles else tables, table_format, out)
 
 
 def evaluate(
     model: Model,
-    test: Annotated[Path, Argument(metavar="TEST", help="A log of interactions that the model has not seen.")],
+    test: Annotated[list[Path], Argument(metavar="TEST...", help="A log that the model has not seen.")],
     min_rating: arguments.MinRating = None,
     assignments: arguments.Set = None,
 ) -> None:
@@ -70,14 +78,15 @@ def audit(
     model: Model,
     user: Annotated[list[str] | None, Option(metavar="ID", help="A user. Repeatable. By default, all.")] = None,
     top: Annotated[int | None, Option(metavar="N", help="Print only the N most suspect.")] = None,
+    table_format: arguments.Format = None,
+    out: arguments.Out = None,
 ) -> None:
     """Score every interaction as noise, most suspect first, as CSV: user,item,noise,reason."""
-    from llard.cli.output import as_inert_text, print_tables, require_some_known
+    from llard.cli.output import require_some_known, write_tables
 
     recommender = _load(model)
-    require_some_known(recommender.users, user)
-    tables = recommender.audit_in_blocks(user or None, top)
-    print_tables(table.assign(reason=as_inert_text(table["reason"])) for table in tables)
+    require_some_known(recommender, "user", user)
+    write_tables(recommender.audit_in_blocks(user or None, top), table_format, out)
 
 
 def clean(
@@ -115,8 +124,8 @@ def export(
     write_vectors(recommender.item_vectors(), out / "item_vectors.parquet")
 
 
-def _load(model: Path, new_items: Path | None = None) -> "Recommender":
+def _load(model: Path, new_items: Path | None = None, reading: dict[str, Any] | None = None) -> "Recommender":
     from llard.recommender import Recommender
 
     recommender = Recommender.load(model)
-    return recommender if new_items is None else recommender.add_items(new_items)
+    return recommender if new_items is None else recommender.add_items(new_items, **reading or {})

@@ -49,6 +49,11 @@ class Dataset:
         users, items = (pd.Index(table["id"]) for table in (self.users, self.items))
         return users.get_indexer(pairs["user"]), items.get_indexer(pairs["item"])
 
+    def with_ids(self, pairs: pd.DataFrame) -> pd.DataFrame:
+        """The reverse of `numbers`."""
+        ids = {"user": self.users["id"].array[pairs["user"]], "item": self.items["id"].array[pairs["item"]]}
+        return pairs.assign(**ids)
+
     def merged(self) -> Self:
         """The dataset to refit on: its validation pairs have become training pairs."""
         train = pd.concat([self.train, self.valid], ignore_index=True)
@@ -71,7 +76,9 @@ def pair_matrix(pairs: pd.DataFrame, shape: tuple[int, int]) -> csr_array:
 
 def pair_keys(users: ArrayLike, items: ArrayLike, item_count: int) -> np.ndarray:
     """One number for each pair of row numbers. They sort by user and then by item."""
-    return np.asarray(users, np.int64) * item_count + np.asarray(items, np.int64)
+    keys = np.multiply(users, item_count, dtype=np.int64)
+    keys += np.asarray(items)
+    return keys
 
 
 def save_test_pairs(path: Path, pairs: pd.DataFrame) -> None:

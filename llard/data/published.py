@@ -49,8 +49,8 @@ def _assemble(paths: list[Path], profiles: list[pd.DataFrame | None]) -> tuple[D
     )
     users, items = (_describe(count, known) for count, known in zip(shape, profiles, strict=True))
     items.insert(1, "title", "")
-    test_ids = pd.DataFrame({"user": users["id"].array[test["user"]], "item": items["id"].array[test["item"]]})
-    return Dataset(users, items, train, valid), test_ids
+    dataset = Dataset(users, items, train, valid)
+    return dataset, dataset.with_ids(test)
 
 
 def _describe(count: int, profiles: pd.DataFrame | None) -> pd.DataFrame:

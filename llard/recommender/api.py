@@ -1,11 +1,12 @@
 """The class that users hold. It turns ids into row numbers and back, and leaves the work to its neighbours."""
 
+import math
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -17,8 +18,8 @@ from llard.data.reading import (
     ReadingSettings,
     TableSource,
     copy_without,
+    read_items,
     read_log,
-    read_new_items,
     require_copyable,
 )
 from llard.errors import LlardError
@@ -46,8 +47,7 @@ class _State:
 
     @classmethod
     def of(cls, fitted: Fitted) -> Self:
-        dataset = fitted.dataset
-        ids = Ids("user", dataset.users["id"]), Ids("item", dataset.items["id"])
+        ids = Ids("user", fitted.users), Ids("item", fitted.items)
         return cls(fitted, *ids, ListMaker(fitted), Auditor(fitted))
 
 
@@ -77,7 +77,7 @@ class Recommender:
         checkpoints: str | os.PathLike[str] | None = None,
         **settings: Any,
     ) -> Self:
-        """Train on a log: a file, a DataFrame, a sparse matrix or an RLMRec folder.
+        """Train on a log: a file, a folder, a pattern, a pandas, polars or Arrow table, a matrix, or a list of these.
 
         Args:
             log: Who took to what. Without `valid`, a part is held out at first, and then the model is fitted on all.
@@ -97,7 +97,7 @@ class Recommender:
         """Each user's best k items among those they have not seen, as columns user, rank, item and score.
 
         Args:
-            users: By default all of them, unless there is a `history`.
+            users: By default all who liked something, unless there is a `history`.
             k: A list is shorter if fewer items are left.
             history: A new user's items, or a mapping from several users to theirs. If a user is in the model
                 after all, these are added to the items that it has. With no known item, the most popular are given.
@@ -109,7 +109,7 @@ class Recommender:
             histories = _by_user(users, history)
             lists = self._for_histories(histories, k, allowed)
             return self._table(("user", "item"), np.array(list(histories), object), lists)
-        rows = np.arange(len(state.users.texts)) if users is None else state.users.find(users)
+        rows = np.arange(len(state.fitted.dataset.users)) if users is None else state.users.find(users)
         return self._table(("user", "item"), state.users.texts[rows], state.lists.for_users(rows, k, allowed))
 
     def similar_items(self, items: Any = None, k: int = 10, *, exclude: Any = None, only: Any = None) -> pd.DataFrame:
@@ -156,21 +156,21 @@ class Recommender:
             raise LlardError("Cleaning copies a file. To filter a table in memory, merge it with `audit()`.")
         source, target = Path(log).expanduser(), Path(out).expanduser()
         require_copyable(source, target)
-        read = self._read(source, reading)
+        read = self._read(source, reading, must_share=False)
         noise = self._state.auditor.noise_of(read)
-        suspects = read.rows.index.to_numpy()[noise > threshold]
+        suspects = read.events.table.index.to_numpy()[noise > threshold]
         copy_without(read, suspects, target)
         unscored = read.source_rows - np.count_nonzero(~np.isnan(noise))
         say(f"Removed {len(suspects):,} of {read.source_rows:,} rows, whose noise is above {threshold:g}.")
         say(f"Wrote the rest to {target}" + (f", with {unscored:,} rows that have no score." if unscored else ""))
         return len(suspects)
 
-    def add_items(self, items: TableSource) -> Self:
+    def add_items(self, items: TableSource, **reading: Any) -> Self:
         """Also rank those items of a catalogue that the model lacks, by their text. Nothing is retrained."""
         fitted = self._state.fitted
         if obstacle := new_items.obstacle(fitted):
             raise LlardError(f"New items cannot be added: {obstacle}.")
-        entries = read_new_items(items, fitted.known_items, fitted.reading, fitted.reading.item_column or "item")
+        entries = read_items(items, fitted.known_items, self._reading(reading), fitted.schema, math.inf).new
         assert entries is not None
         say(f"Adding {len(entries):,} items that are new and have text.")
         self._fitted_state = _State.of(new_items.with_new_items(fitted, entries))
@@ -178,8 +178,21 @@ class Recommender:
 
     def explain(self, user: Any) -> str:
         """The four steps of reasoning about one user, with titles and reasons."""
-        fitted = self._state.fitted
-        return explain_user(fitted.dataset, fitted.steps, _one_id(user))
+        fitted, users = self._state.fitted, self._state.users
+        row = users.vocabulary.number(user := _one_id(user))
+        if row >= len(fitted.dataset.users):
+            raise LlardError(f"User {user!r} liked nothing, so they get the most popular of the items that are left.")
+        return explain_user(fitted.dataset, fitted.steps, user if row < 0 else users.texts[row])
+
+    def knows(self, role: Literal["user", "item"], ids: Any) -> np.ndarray:
+        """Whether the model answers to each of these ids."""
+        vocabulary = (self._state.users if role == "user" else self._state.items).vocabulary
+        return np.array([vocabulary.number(text) >= 0 for text in id_texts(ids)], bool)
+
+    @property
+    def events(self) -> pd.DataFrame:
+        """The log as it was read: columns user, item, time, kind and weight, and perhaps rating and quantity."""
+        return self._state.fitted.events.table.reset_index(drop=True)
 
     @property
     def users(self) -> pd.Index:
@@ -221,7 +234,6 @@ class Recommender:
     def of(cls, fitted: Fitted) -> Self:
         """Around a trained model. Fitting it again reads and trains as before, with default knowledge."""
         run, reading = fitted.model.run, fitted.reading.as_dict()
-        del reading["review_column"]  # A fit turns it off for itself, unless an LLM is to read the reviews.
         recommender = cls(run.method, backbone=run.backbone, seed=run.seed, **run.settings.as_dict(), **reading)
         recommender._fitted_state = _State.of(fitted)
         return recommender
@@ -240,8 +252,13 @@ class Recommender:
     def _length(self, k: int) -> int:
         return min(_count("k", k), len(self._state.items.texts))
 
-    def _read(self, log: TableSource, reading: Mapping[str, Any]) -> Log:
-        read = read_log(log, ReadingSettings.parse({**self._state.fitted.reading.as_dict(), **reading}), held_out=True)
+    def _reading(self, changes: Mapping[str, Any]) -> ReadingSettings:
+        return ReadingSettings.parse({**self._state.fitted.reading.as_dict(), **changes})
+
+    def _read(self, log: TableSource, reading: Mapping[str, Any], *, must_share: bool = True) -> Log:
+        fitted = self._state.fitted
+        read = read_log(log, self._reading(reading), fitted.schema, reviews=False)
+        read = read.matched({"user": fitted.users, "item": fitted.items}, "the model", must_share=must_share)
         say(read.describe())
         return read
 
@@ -257,15 +274,16 @@ class Recommender:
 
     def _for_histories(self, histories: dict[str, Any], k: int, allowed: np.ndarray | None) -> Lists:
         state = self._state
-        user_count, item_count = state.fitted.dataset.shape
+        trained, item_count = state.fitted.dataset.shape
 
         def matrix(columns: list[Any], width: int) -> Any:
             pairs = [(row, column) for row, some in enumerate(columns) for column in some]
             return pair_matrix(pd.DataFrame(pairs, columns=["user", "item"]), (len(columns), width))
 
         given = matrix([state.items.find(items) for items in histories.values()], item_count)
-        known = matrix([[state.users.rows[user]] if user in state.users.rows else [] for user in histories], user_count)
-        liked = given.maximum(known @ state.lists.seen).sorted_indices()
+        rows = map(state.users.vocabulary.number, histories)
+        known = matrix([[row] if row >= 0 else [] for row in rows], len(state.users.texts))
+        liked = given.maximum(known[:, :trained] @ state.lists.seen).sorted_indices()
         return state.lists.for_histories(liked, known @ state.lists.disliked, k, allowed)
 
     def _table(self, names: tuple[str, str], owners: np.ndarray, lists: Lists) -> pd.DataFrame:

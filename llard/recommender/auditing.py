@@ -46,10 +46,10 @@ class Auditor:
             yield pd.DataFrame(ids | {"noise": audit.noise[rows], "reason": pd.array(reasons.of(rows), dtype="str")})
 
     def noise_of(self, log: Log) -> np.ndarray:
-        """For each of the log's `rows`. NaN where the model was not trained on the pair."""
+        """For each of the log's events. NaN where it is no like, or the model was not trained on its pair."""
         dataset = self._fitted.dataset
-        user, item = dataset.numbers(log.rows)
+        user, item = dataset.numbers(log.events.table)
         trained = pd.Index(pair_keys(self._pairs["user"], self._pairs["item"], len(dataset.items)))
         rows = trained.get_indexer(pair_keys(user, item, len(dataset.items)))
-        is_scored = (rows >= 0) & (user >= 0) & (item >= 0)
+        is_scored = (rows >= 0) & (user >= 0) & (item >= 0) & log.events.is_like
         return np.where(is_scored, self._audit.noise[rows], np.nan) if is_scored.any() else np.full(len(rows), np.nan)

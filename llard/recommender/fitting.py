@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 
 from llard.data.dataset import Dataset
+from llard.data.events import Events
 from llard.data.published import load_rlmrec
-from llard.data.reading import Log, ReadingSettings, TableSource, read_inputs, read_new_items, rlmrec_folder
-from llard.data.reading.settings import NO_COLUMN
+from llard.data.reading import Catalogue, Schema, TableSource, read_inputs, rlmrec_folder
 from llard.data.splits import build_dataset, hold_out
-from llard.errors import LlardError
+from llard.data.vocabulary import Vocabulary
 from llard.evaluation import fit_with_validation
 from llard.evaluation.validation import STOPPING_CUTOFF, validation_pairs
 from llard.knowledge import Knowledge, KnowledgeSettings, build_knowledge, build_relations, build_vectors
@@ -41,7 +41,9 @@ class Fitting:
     def of_log(
         self, log: TableSource, valid: TableSource | None, items: TableSource | None, users: TableSource | None
     ) -> Fitted:
-        inputs = read_inputs(log, self._reading(), valid=valid, items=items, users=users)
+        reading, most_new = self.options.reading, self.options.fit.new_items
+        reviews = "llm" in (self.sources.preference, self.sources.relation)  # Nothing else reads them.
+        inputs = read_inputs(log, reading, valid=valid, items=items, users=users, reviews=reviews, new_items=most_new)
         say(inputs.describe())
         if users is not None and self.options.knowledge.user_text and not self.sources.user_text:
             say(f"{self.run.method} reads the items' text only. The users' is for the methods llard and rlmrec.")
@@ -57,12 +59,9 @@ class Fitting:
             model = self._train(dataset, knowledge, self.options.fit.epochs)
         else:
             model, dataset, knowledge = self._fit_twice(hold_out(pairs, "random", self.run.seed, **catalogues))
-        disliked = inputs.log.disliked
-        unliked = tuple(pd.Index(disliked["item"].dropna().unique(), dtype=str).difference(dataset.items["id"]))
-        fitted = Fitted(
-            model, dataset, knowledge, _numbered(disliked, dataset), inputs.settings, unliked, self.options.fit.device
-        )
-        return fitted if items is None else self._with_new_items(fitted, items, inputs.log)
+        events = Events(inputs.log.events.table.drop(columns="review", errors="ignore"))
+        fitted = Fitted(model, dataset, knowledge, events, reading, inputs.schema, self.options.fit.device)
+        return fitted if inputs.items is None else self._with_new_items(fitted, inputs.items)
 
     def of_rlmrec(self, folder: Path) -> Fitted:
         """The folder's own validation pairs stop training, and its test pairs are not used."""
@@ -73,15 +72,8 @@ class Fitting:
             self.sources = replace(self.sources, preference="published", user_text=self.options.knowledge.user_text)
         knowledge = self._build(dataset, folder)
         model = self._stop_on_validation(dataset, knowledge)
-        return Fitted(
-            model, dataset, knowledge, dataset.train.iloc[:0], self.options.reading, device=self.options.fit.device
-        )
-
-    def _reading(self) -> ReadingSettings:
-        """Nothing here depends on times, and only an LLM reads reviews, so neither need cost memory or an error."""
-        reading = replace(self.options.reading, time_column=NO_COLUMN)
-        uses_llm = "llm" in (self.sources.preference, self.sources.relation)
-        return reading if uses_llm else replace(reading, review_column=NO_COLUMN)
+        events = Events.of_pairs(dataset.with_ids(dataset.train))
+        return Fitted(model, dataset, knowledge, events, self.options.reading, Schema(), self.options.fit.device)
 
     def _fit_twice(self, split: Dataset) -> tuple[TrainedModel, Dataset, Knowledge]:
         """The refit protocol: learn what is to be learned from held-out pairs, then train as long on all pairs."""
@@ -113,14 +105,15 @@ class Fitting:
         del trial
         return self._train(whole, knowledge, epochs, earlier), whole, knowledge
 
-    def _with_new_items(self, fitted: Fitted, catalogue: TableSource, log: Log) -> Fitted:
+    def _with_new_items(self, fitted: Fitted, catalogue: Catalogue) -> Fitted:
         most = self.options.fit.new_items
         if not most or new_items.obstacle(fitted):
             return fitted
-        entries = read_new_items(catalogue, fitted.known_items, fitted.reading, log.columns["item"], most)
-        if entries is None:
+        if catalogue.new is None:
             say(f"Over {most:,} of the catalogue's items are not in the log. To rank them too, raise `new_items`.")
             return fitted
+        described = pd.concat([catalogue.entries, catalogue.new])  # The first has the validation log's items too.
+        entries = described[(described["text"] != "") & (Vocabulary(fitted.known_items).numbers(described["id"]) < 0)]
         if len(entries):
             say(f"Adding {len(entries):,} items that only the catalogue has. They are ranked by their text.")
         return new_items.with_new_items(fitted, entries)
@@ -172,11 +165,8 @@ def fit(
     checkpoints: Path | None,
 ) -> Fitted:
     fitting = Fitting(options, checkpoints)
-    if (folder := rlmrec_folder(log)) is None:
-        return fitting.of_log(log, valid, items, users)
-    if any(source is not None for source in (valid, items, users)):
-        raise LlardError(f"{log} is an RLMRec folder, which brings its own validation pairs and texts.")
-    return fitting.of_rlmrec(folder)
+    folder = rlmrec_folder(log, valid, items, users)
+    return fitting.of_log(log, valid, items, users) if folder is None else fitting.of_rlmrec(folder)
 
 
 def _sources_used(options: Options) -> KnowledgeSettings:
@@ -201,9 +191,3 @@ def _within(valid: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     if not known.all():
         say(f"Left out {(~known).sum():,} validation interactions whose user or item is not in the log.")
     return valid[known]
-
-
-def _numbered(pairs: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
-    """As row numbers, without the users and items that the dataset lacks."""
-    rows = pd.DataFrame(dict(zip(("user", "item"), dataset.numbers(pairs), strict=True)))
-    return rows[(rows >= 0).all(axis="columns")]

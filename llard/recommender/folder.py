@@ -14,7 +14,7 @@ from llard.errors import LlardError
 from llard.files import Format
 from llard.recommender.fitted import Fitted
 
-_FORMAT = Format("model folder", 1)
+_FORMAT = Format("model folder", 2)
 _INDEX = "model.json"
 _CHECKPOINTS = ".llard-checkpoints"
 _FILES = re.compile(r"files-[0-9a-f]{12}")

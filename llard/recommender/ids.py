@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from llard.data.reading.table import as_text
+from llard.data.vocabulary import Vocabulary
 
 _NAMED_AT_MOST = 100
 
@@ -19,18 +19,17 @@ class UnknownIdWarning(UserWarning):
 class Ids:
     """The ids of a model's users or of its items."""
 
-    def __init__(self, noun: str, ids: pd.Series) -> None:
-        self.noun, self.texts = noun, ids.to_numpy(object)
-        self.rows = {text: row for row, text in enumerate(self.texts)}
+    def __init__(self, noun: str, vocabulary: Vocabulary) -> None:
+        self.noun, self.vocabulary, self.texts = noun, vocabulary, vocabulary.ids.to_numpy(object)
 
     def find(self, ids: Any) -> np.ndarray:
         """The rows of one id or of several, each once and in the order given. Unknown ids are named in a warning."""
-        texts = id_texts(ids)
-        if unknown := [text for text in texts if text not in self.rows]:
+        rows = {text: self.vocabulary.number(text) for text in id_texts(ids)}
+        if unknown := [text for text, row in rows.items() if row < 0]:
             named = ", ".join(map(repr, unknown[:_NAMED_AT_MOST]))
             more = f" and {len(unknown) - _NAMED_AT_MOST:,} more" if len(unknown) > _NAMED_AT_MOST else ""
             warnings.warn(f"Unknown {self.noun}, left out: {named}{more}.", UnknownIdWarning, stacklevel=2)
-        return np.array([self.rows[text] for text in texts if text in self.rows], np.int64)
+        return np.array([row for row in dict.fromkeys(rows.values()) if row >= 0], np.int64)
 
 
 def id_texts(ids: Any) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array, eye_array
 
 from llard.data.dataset import pair_matrix
@@ -21,12 +22,23 @@ class ListMaker:
 
     def __init__(self, fitted: Fitted) -> None:
         self.ranker, self.seen = fitted.model.ranker, fitted.dataset.train_matrix
-        self.disliked = pair_matrix(fitted.disliked, fitted.dataset.shape)
+        events = fitted.events.passed_over()
+        pairs = pd.DataFrame(
+            {"user": fitted.users.numbers(events["user"]), "item": fitted.items.numbers(events["item"])}
+        )
+        self.disliked = pair_matrix(pairs[pairs["item"] >= 0], (len(fitted.users), len(fitted.items)))
 
     def for_users(self, users: np.ndarray, k: int, allowed: np.ndarray | None) -> Lists:
-        return _without(
-            self.disliked[users], k, lambda rows, length: self.ranker.top_k(users[rows], self.seen, length, allowed)
+        """Those past the end of `seen` liked nothing."""
+        trained = users[is_trained := users < self.seen.shape[0]]
+        lists = _without(
+            self.disliked[trained], k, lambda rows, length: self.ranker.top_k(trained[rows], self.seen, length, allowed)
         )
+        if is_trained.all():
+            return lists
+        others = self._most_popular(self.disliked[users[~is_trained]], k, allowed)
+        order = np.argsort(np.argsort(~is_trained, kind="stable"))
+        return np.vstack([lists[0], others[0]])[order], np.vstack([lists[1], others[1]])[order]
 
     def for_histories(self, histories: csr_array, disliked: csr_array, k: int, allowed: np.ndarray | None) -> Lists:
         """An empty history gets the most popular items, scored by the share of users who have them."""
@@ -34,8 +46,7 @@ class ListMaker:
             disliked, k, lambda rows, length: self.ranker.top_k_for_histories(histories[rows], length, allowed)
         )
         if (empty := np.diff(histories.indptr) == 0).any():
-            nothing = csr_array((1, self.seen.shape[1]), dtype=np.float32)
-            items[empty], scores[empty] = self._popular.top_k(np.zeros(1, int), nothing, k, allowed)
+            items[empty], scores[empty] = self._most_popular(disliked[empty], k, allowed)
         return items, scores
 
     def similar_to(self, items: np.ndarray, k: int, allowed: np.ndarray | None) -> Lists:
@@ -58,10 +69,13 @@ class ListMaker:
     def has_pairs(self) -> np.ndarray:
         return self.seen.sum(axis=0) > 0
 
+    def _most_popular(self, disliked: csr_array, k: int, allowed: np.ndarray | None) -> Lists:
+        ranker = Ranker(np.ones((disliked.shape[0], 1), np.float32), self._shares, self._shares)
+        return ranker.top_k(np.arange(disliked.shape[0]), disliked, k, allowed)
+
     @cached_property
-    def _popular(self) -> Ranker:
-        shares = self.seen.mean(axis=0)[:, None].astype(np.float32)
-        return Ranker(np.ones((1, 1), np.float32), shares, shares)
+    def _shares(self) -> np.ndarray:
+        return self.seen.mean(axis=0)[:, None].astype(np.float32)
 
     @cached_property
     def _cosines(self) -> Ranker:

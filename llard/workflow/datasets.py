@@ -12,6 +12,7 @@ from llard.data.dataset import Dataset
 from llard.data.filtering import k_core, merge_repeats
 from llard.data.movielens import read_movielens
 from llard.data.reading import Inputs, ReadingSettings, read_inputs
+from llard.data.reading.sources import files_of
 from llard.data.splits import Strategy, build_dataset, hold_out, split, unseen_pairs
 from llard.errors import LlardError
 from llard.progress import say
@@ -127,7 +128,8 @@ class OwnLog(OwnFiles, _SplitHere):
 
     def load(self) -> tuple[Dataset, pd.DataFrame]:
         inputs = self._read(self.log)
-        return self._split(inputs.log.pairs, **inputs.catalogues())
+        # In a split by time, what a user did later must not decide which of their earlier likes are trained on.
+        return self._split(inputs.log.events.pairs(hindsight=self.split == "random"), **inputs.catalogues())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -181,4 +183,5 @@ def parse_source(values: Mapping[str, Any]) -> DataSource:
 
 
 def _paths(*names: str | None) -> list[Path]:
-    return [Path(name).expanduser() for name in names if name is not None]
+    """A folder or a pattern stands for its files."""
+    return [path for name in names if name is not None for path in files_of(name)]

@@ -16,7 +16,8 @@ from llard.cli import output
 from tests.shop import QUICK
 
 QUICKLY = [f"--set={key}={value}" for key, value in QUICK.items()]
-ODD_IDS = ["007", "7", "0", "NA", "1e3", "9007199254740993", "书", "=1+1", 'a "b", c', "c\rd"]
+FORMULAS = ["=1+1", "-2+3", "@SUM(A1)", "+A1"]
+ODD_IDS = ["007", "7", "0", "NA", "1e3", "9007199254740993", "书", *FORMULAS, "-5", "+49.5", 'a "b", c', "c\rd"]
 
 
 def table(text):
@@ -38,7 +39,7 @@ def test_inspect(llard):
     Path("rated.csv").write_text("userId;movieId;rating\n1;1;4,5\n1;1;5\n1;2;1\n2;3;3\n")
     facts = json.loads(llard("inspect", "rated.csv", "--json"))
     assert (facts["users"], facts["items"], facts["interactions"], facts["rows"]) == (2, 2, 2, 4)
-    assert "Dropped 2: rating below 4" in llard("inspect", "rated.csv", "--min-rating", "4")
+    assert "Set apart 2: rating below 4" in llard("inspect", "rated.csv", "--min-rating", "4")
 
 
 def test_fit_evaluate_recommend_and_export(llard, monkeypatch):
@@ -56,13 +57,22 @@ def test_fit_evaluate_recommend_and_export(llard, monkeypatch):
     np.testing.assert_array_equal(np.stack(exported["vector"]), model.item_vectors().loc[exported["id"]])
 
 
-def test_ids_come_back_as_given_and_titles_stay_text(llard):
+def test_ids_come_back_as_given_but_a_spreadsheet_runs_none(llard):
     pd.DataFrame({"user": ODD_IDS, "item": ODD_IDS}).to_csv("odd.csv", index=False, quoting=1)
     pd.DataFrame({"item": ["007", "7"], "title": ["=SUM(A1)", "Fine"]}).to_csv("items.csv", index=False)
     llard("fit", "odd.csv", "--items", "items.csv", "--out", "m", "--method", "popular")
-    lists = table(llard("recommend", "m", "--titles"))
+    lists = table(llard("recommend", "m", "--titles", "-k", "20"))
     pairs = {(user, item) for user in ODD_IDS for item in ODD_IDS if user != item}
-    assert set(zip(lists["user"], lists["item"], strict=True)) == pairs
+    shown = {id_: f"'{id_}" if id_ in FORMULAS else id_ for id_ in ODD_IDS}
+    assert set(zip(lists["user"], lists["item"], strict=True)) == {(shown[user], shown[item]) for user, item in pairs}
+    records = map(json.loads, llard("recommend", "m", "-k", "20", "--format", "jsonl").splitlines())
+    assert {(record["user"], record["item"]) for record in records} == pairs
+    llard("recommend", "m", "-k", "20", "--titles", "--out", "lists.parquet")
+    exact = pd.read_parquet("lists.parquet")
+    assert (set(zip(exact["user"], exact["item"], strict=True)), set(exact["title"])) == (
+        pairs,
+        {"=SUM(A1)", "Fine", ""},
+    )
     assert set(lists["title"]) == {"'=SUM(A1)", "Fine", ""}
 
 
@@ -84,7 +94,7 @@ def test_unknown_users(llard):
         ("fit log.csv --out m --knowledge encoder", "needs text"),
         ("fit log.csv --out m --device tpu", "Unknown device"),
         ("recommend m", "m does not exist"),
-        ("inspect .", "is a folder"),
+        ("inspect *.tsv", "Nothing matches"),
     ],
 )
 def test_a_mistake_ends_in_a_message_and_writes_nothing(llard, args, message):
@@ -155,3 +165,27 @@ def test_a_model_loads_in_a_new_process_with_no_pickle_and_no_gpu(llard, device)
     model.save("m")
     result = in_new_process(NO_PICKLE_OR_GPU, "recommend", "m", CUDA_VISIBLE_DEVICES="")
     assert result.stdout == model.recommend().to_csv(index=False), result.stderr
+
+
+@pytest.mark.parametrize(
+    ("log", "items", "is_refused"),
+    [
+        ("user,item,time\na,1,01/02/2024\n", "item,title\n1,One\n", False),
+        ("user,item,date,Date\na,1,soon,later\n", "item,title\n1,One\n", False),
+        ("user,item\na,1\n", "item,title\n2,Two\n", True),
+        ("user,item\na,1\n", "item,colour\n1,red\n", True),
+        ("user,item,event\na,1,buy\na,2,flurb\n", "item,title\n1,One\n", True),
+    ],
+)
+def test_inspect_and_fit_take_and_refuse_the_same_files(llard, log, items, is_refused):
+    Path("a.csv").write_text(log)
+    Path("items.csv").write_text(items)
+    inspected = llard("inspect", "a.csv", "--items", "items.csv", fails=is_refused)
+    fitted = llard("fit", "a.csv", "--items", "items.csv", "--out", "m", "--method", "popular", fails=is_refused)
+    assert inspected == fitted if is_refused else inspected in llard.err
+
+
+def test_several_logs(llard):
+    assert json.loads(llard("inspect", "log.csv", "test.csv", "--json"))["interactions"] == 1440
+    llard("fit", "log.csv", "t*.csv", "--out", "m", "--method", "popular")
+    assert len(Recommender.load("m").events) == 1440

@@ -1,10 +1,11 @@
-"""The column names that are recognised, as name keys. Where a table has several, the earliest here wins."""
+"""Which column is which. Names are given as name keys, and where a table has several, the earliest here wins."""
 
 import re
 from collections.abc import Iterable, Sequence
 
-from llard.data.reading.settings import NO_COLUMN
-from llard.data.reading.table import Table, name_key
+from llard.data.reading.settings import NO_COLUMN, ReadingSettings, Schema
+from llard.data.reading.table import Batch, Table, Tables, name_key, name_words
+from llard.data.reading.weights import FALSE, TRUE, is_blank, is_rating_kind, kind_key, usual_weight
 from llard.errors import LlardError
 
 
@@ -19,41 +20,225 @@ def _ids_of(nouns: str) -> tuple[str, ...]:
 _PEOPLE = "reviewer customer visitor member client account reader listener player person"
 _THINGS = "product movie book business article track song artist game app video anime recipe news content"
 
-USER = (*_keys("user userid uid"), *_ids_of(_PEOPLE), *_keys(f"username {_PEOPLE} sessionid"))
+USER = (
+    *_keys("user userid uid"),
+    *_ids_of(_PEOPLE),
+    *_keys(f"username {_PEOPLE} sessionid userpseudoid fullvisitorid anonymousid distinctid"),
+)
 # Amazon's 2023 catalogue lists parent products only, and its reviews have both kinds of id.
 ITEM = (*_keys("item itemid iid parentasin asin"), *_ids_of(_THINGS), *_keys(f"sku isbn stockcode {_THINGS}"))
-STARS = _keys("rating overall stars starrating ratings userrating bookrating")
-RATING = (*STARS, *_keys("score label liked like clicked click isclick relevance feedback target weight"))
-# Unlike the keys, this is matched against names as they are written.
-RATING_LIKE = re.compile(r"(?i:(?<![a-z])(?:rate|rated|ratings?|stars?)(?![a-z]))|[a-z](?:Rating|Stars)")
-TIME = _keys("time timestamp unixreviewtime datetime date ts createdat eventtime reviewtime reviewdate")
-REVIEW = _keys("review reviewtext reviewbody text comment")
+ID_SPELLINGS = {re.sub("id$", ending, key) for key in (*USER, *ITEM) for ending in ("id", "_id", " id")}
+_USUAL = {
+    "user": USER,
+    "item": ITEM,
+    "event": _keys(
+        "eventtype event eventname feedbacktype interactiontype actiontype behaviortype behaviourtype activitytype"
+    ),
+    "rating": _keys(
+        "rating overall stars starrating ratings userrating bookrating "
+        "score label liked like clicked click isclick relevance feedback target weight"
+    ),
+    # Only their sign, and whether a return takes back all that was bought, are read.
+    "quantity": _keys("quantity qty units itemquantity orderqty amount total revenue sales count reward sentiment"),
+    "cancelled": (),
+    "time": _keys(
+        "time timestamp unixreviewtime datetime date ts createdat eventtime reviewtime reviewdate eventtimestamp tdat"
+    ),
+    "review": _keys("review reviewtext reviewbody text comment"),
+}
+ROLES = tuple(_USUAL)
 
-TITLE = _keys("title name appname movietitle booktitle producttitle productname itemname itemtitle")
-# Short fields come first, because an encoder reads only the start of a long text.
-DESCRIPTION = _keys(
-    "genres genre class categories category maincategory tags keywords author authors artist brand store developer "
-    "city text profile description summary overview plot abstract features feature"
-)
-USER_TEXT = _keys("text profile bio about description interests")
+# These are matched against the words of a name.
+_RATING_WORDS = {*_keys("rate rated rating ratings star stars")}
+_KIND_WORDS = {*_keys("type kind action activity status state behavior behaviour interaction feedback reaction vote")}
+_OUTCOME_WORDS = {*_keys("vote voted thumb thumbs outcome response interested relevant label target")}
+_VISIT_WORDS = {
+    *_keys("is has was in on from new first verified early free gift promo promotion discount discounted coupon"),
+    *_keys("mobile desktop tablet app web ios android device online weekend weekday holiday night logged login"),
+    *_keys("returning guest member premium subscriber active gender sex male female shuffle offline spoiler vine"),
+    *_keys("reordered repeat stock filtered spam bot test train split channel session visit visitor user customer"),
+}
+_NOT_WHEN = {
+    *_keys("birth signup registration registered join joined release released publication published expiry ship"),
+    *_keys("shipping shipped delivery delivered due updated modified return returned watch play dwell read reading"),
+    *_keys("spent on of zone total first last duration"),
+}
+_MOST_KINDS = 200
+_NO_HEADER = ", or if there is no header, name them all, as in --set header=user,item,rating,time"
+_STEAM_REVIEWS = {"username", "productid", "hours"}
 
 
 def find(names: Iterable[str], usual: Sequence[str], chosen: str | None = None) -> str | None:
     """The column that the user has `chosen`, or else the first of the `usual` ones."""
     spellings = {name_key(name): name for name in names}
-    keys = usual if chosen is None else [name_key(chosen)]
-    return next((spellings[key] for key in keys if key in spellings), None)
+    return next((spellings[key] for key in map(name_key, [chosen] if chosen else usual) if key in spellings), None)
 
 
-def optional(table: Table, usual: Sequence[str], chosen: str | None, option: str) -> str | None:
-    if chosen is None:
-        return find(table.names, usual)
-    return None if chosen.lower() == NO_COLUMN else required(table, usual, chosen, option)
-
-
-def required(table: Table, usual: Sequence[str], chosen: str | None, option: str, advice: str = "") -> str:
-    if name := find(table.names, usual, chosen):
+def required(tables: Tables, usual: Sequence[str], chosen: str | None, option: str, advice: str = "") -> str:
+    if name := find(tables.names, usual, chosen):
         return name
-    listed = ", ".join(repr(name[:40]) for name in table.names[:30])
+    if any(part.find_all_names() for part in tables.parts):
+        return required(tables, usual, chosen, option, advice)
+    listed = ", ".join(repr(name[:40]) for name in tables.names[:30])
     lacking = f"column {chosen!r}" if chosen else f"column with a name like {usual[0]!r}"
-    raise LlardError(f"{table.label} has no {lacking}. It has {listed}. Name it with --set {option}=NAME{advice}.")
+    nested = f" {min(tables.nested)!r} holds lists or mappings, but each row needs one id." if tables.nested else ""
+    raise LlardError(
+        f"{tables.label} has no {lacking}. It has {listed}.{nested} Name it with --set {option}=NAME{advice}."
+    )
+
+
+def own_name(table: Table, role: str, chosen: str) -> str:
+    """What one of several files calls the column in this role. Ratings under another name may have another scale."""
+    usual = [chosen, *_USUAL.get(role, ())] if role != "rating" else [chosen]
+    if role in ROLES[:2]:
+        return required(Tables([table]), usual, None, f"{role}_column")
+    return find([*table.names, *table.constants], usual) or chosen
+
+
+def is_log_header(names: list[str], settings: ReadingSettings, schema: Schema | None) -> bool:
+    def has(role: str) -> bool:
+        chosen = _chosen(role, names, settings, schema)
+        return find(names, _USUAL[role], chosen) is not None
+
+    return has("user") and has("item")
+
+
+def choose(tables: Tables, settings: ReadingSettings, schema: Schema | None) -> dict[str, str]:
+    """The name of each role's column. `date` is a role only beside a `time` that holds the time of day alone."""
+    chosen = {role: _chosen(role, tables.names, settings, schema) for role in ROLES}
+    if is_steam := {name_key(name) for name in tables.names} >= _STEAM_REVIEWS:  # Only some of them have a user_id.
+        chosen["user"] = chosen["user"] or "username"
+    names = {
+        role: required(tables, _USUAL[role], name, f"{role}_column", _NO_HEADER if role in ROLES[:2] else "")
+        for role, name in chosen.items()
+        if role in ROLES[:2] or (name and name.lower() != NO_COLUMN)
+    }
+    if names["user"] == names["item"]:
+        raise LlardError(f"{tables.label}: column {names['user']!r} cannot hold both the users and the items.")
+    if nested := tables.nested & {names["user"], names["item"]}:
+        raise LlardError(f"{tables.label}: column {min(nested)!r} holds lists or mappings, but each row needs one id.")
+    keys = [name_key(name) for name in tables.parts[0].names]
+    unused = {*map(name_key, schema.unused)} if schema else set()
+
+    def left() -> list[str]:
+        taken = {*names.values(), *tables.nested}
+        return [name for name in tables.names if name not in taken and name_key(name) not in unused]
+
+    def single(name: str) -> bool:
+        return keys.count(name_key(name)) < 2
+
+    for role in (role for role in ROLES[2:] if not chosen[role]):
+        name = find(left() if role == "rating" else filter(single, left()), _USUAL[role])
+        if name := name or (next(filter(_says_when, filter(single, left())), None) if role == "time" else None):
+            names[role] = name
+    others = list(filter(single, left()))
+    if "time" in names and (date := next((name for name in others if "date" in name_words(name)), None)):
+        times = next(tables.batches([names["time"]]), [None])[0]
+        if times and re.fullmatch(r"\d\d?:\d\d[\d:.]*( ?[AaPp][Mm])?", str(times[0])):
+            names["date"] = date
+    open_roles = {role for role in ("event", "rating", "cancelled") if not chosen[role]}
+    wanted = settings.min_rating is not None and schema is None
+    if is_steam and not wanted:  # They have no rating, but do have flags such as early_access.
+        open_roles.discard("rating")
+    others = [name for name in others if name not in names.values()]
+    return _by_values(tables, names, others, open_roles, settings, wanted)
+
+
+def _chosen(role: str, names: Sequence[str], settings: ReadingSettings, schema: Schema | None) -> str | None:
+    """A later file need not have the columns that were chosen for the log."""
+    given, earlier = settings.column(role), schema.columns.get(role) if schema else None
+    if earlier and name_key(given or earlier) == name_key(earlier):
+        return find(names, [earlier])
+    return given
+
+
+def _says_when(name: str) -> bool:
+    """InvoiceDate and ordered_at do, but ship_date and watch_time do not."""
+    words = re.sub(r"(?<=\w{4})(date|timestamp)\b", r" \1", " ".join(name_words(name))).split()
+    return (words[-1] == "at" or bool({"date", "time", "timestamp", "datetime", "ts"} & {*words})) and not _NOT_WHEN & {
+        *words
+    }
+
+
+def _by_values(
+    tables: Tables, names: dict[str, str], others: list[str], roles: set[str], settings: ReadingSettings, wanted: bool
+) -> dict[str, str]:
+    """A column under any other name that may tell likes from dislikes is never ignored."""
+    own = {*map(kind_key, settings.event_weights or ())}
+    maybe_words = [names["rating"]] if "rating" in roles and "rating" in names else []  # Such as `feedback`.
+    values = _few_values(tables, maybe_words + others + ([names["event"]] if "event" in names else []), own, names)
+    flags = [name for name in others if values.get(name) and values[name] <= {*TRUE, *FALSE, "-1"}]
+    kinds = [name for name in maybe_words + others if _holds_kinds(name, values.get(name, set()), own)]
+    if "event" in roles and "event" not in names and kinds:
+        names = {role: name for role, name in names.items() if name != kinds[0]} | {"event": kinds.pop(0)}
+    undone = [name for name in flags if (_name_weight(name) or 0) < 0]
+    undone += [name for name in kinds if name in others and any((usual_weight(kind) or 0) < 0 for kind in values[name])]
+    if "cancelled" in roles and undone:
+        names["cancelled"] = undone[0]
+    if "rating" not in roles or "rating" in names:
+        return names
+    others = [name for name in others if name not in names.values() and name not in undone]
+    is_rated = any(map(is_rating_kind, values.get(names.get("event", ""), ())))
+    value = find(others, ["eventvalue", "value"] if is_rated else ["eventvalue"] * ("event" not in names or wanted))
+    suspects = [value] if value else [name for name in others if _RATING_WORDS & {*name_words(name)}]
+    if wanted and len(others) == 1:
+        suspects = others
+    suspects = suspects or [name for name in flags if name in others and _may_be_outcome(name, values[name], names)]
+    if len(suspects) > 1:
+        raise LlardError(
+            f"{tables.label}: any of the columns {', '.join(map(repr, suspects[:10]))} may say which rows are liked. "
+            "Name the one that does with --set rating_column=NAME, or if none does, add --set rating_column=none."
+        )
+    if wanted and not suspects:  # A threshold on play counts or amounts.
+        quantity = names.pop("quantity", None) if not settings.quantity_column and not others else None
+        suspects = [quantity or required(tables, _USUAL["rating"], None, "rating_column")]
+    return names | ({"rating": suspects[0]} if suspects else {})
+
+
+def _few_values(tables: Tables, names: list[str], own: set[str], roles: dict[str, str]) -> dict[str, set[str]]:
+    """All the values of those columns that may hold flags or event types. Most are ruled out by their first rows."""
+    found: dict[str, set[str]] = {name: set() for name in names if not _describes_visit(name)}
+
+    def take(names: list[str], batch: Batch) -> None:
+        for name, column in zip(names, batch, strict=False):
+            if name in found and len(distinct := column.unique()) <= _MOST_KINDS:
+                found[name] |= {kind_key(value) for value in distinct.to_pylist() if not is_blank(value)}
+                is_named = _KIND_WORDS & {*name_words(name)} and not any(value.isdecimal() for value in found[name])
+                is_possible = all(value in {*TRUE, *FALSE, "-1", *own} or usual_weight(value) for value in found[name])
+                if name == roles.get("event") or ((is_named or is_possible) and len(found[name]) <= _MOST_KINDS):
+                    continue
+            found.pop(name, None)
+
+    if first := list(found):
+        take(first, next(tables.batches(first), []))
+    # Event types matter here only if they may be what makes another column a rating.
+    if (rest := list(found)) != [roles.get("event")] or find(tables.names, ["eventvalue", "value"]):
+        for batch in tables.batches(rest) if rest else ():
+            take(rest, batch)
+            if not found:
+                break
+    return found
+
+
+def _holds_kinds(name: str, values: set[str], own: set[str]) -> bool:
+    """`type` may as well be the type of a product, so the values have to bear a name out."""
+    weights = [1 if value in own else usual_weight(value) for value in values - ({*TRUE, *FALSE} - own)]
+    known = [weight for weight in weights if weight is not None]
+    if _KIND_WORDS & {*name_words(name)}:
+        return 2 * len(known) > len(weights) or any(weight < 0 for weight in known)
+    return len(known) == len(weights) > 1
+
+
+def _name_weight(name: str) -> float | None:
+    return usual_weight("_".join(word for word in name_words(name) if word not in ("is", "was", "has", "flag")))
+
+
+def _describes_visit(name: str) -> bool:
+    words = {*name_words(name)}
+    return bool(words & _VISIT_WORDS) and not (_name_weight(name) or words & (_OUTCOME_WORDS | _KIND_WORDS))
+
+
+def _may_be_outcome(name: str, values: set[str], names: dict[str, str]) -> bool:
+    """Where an event type or a quantity says what a row means, a flag has to be named like an outcome."""
+    is_named = _name_weight(name) or _OUTCOME_WORDS & {*name_words(name)}
+    return (len(values) > 1 or "-1" in values) and bool(is_named or not {"event", "quantity"} & {*names})

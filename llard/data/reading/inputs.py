@@ -7,25 +7,27 @@ import pandas as pd
 
 from llard.data.reading.catalogue import Catalogue, read_items, read_users
 from llard.data.reading.log import Log, read_log
-from llard.data.reading.settings import ReadingSettings
+from llard.data.reading.settings import ReadingSettings, Schema
 from llard.data.reading.sources import TableSource
+from llard.data.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """`settings` has the rating column and threshold of `log`, so that a later file is held to the same."""
-
-    settings: ReadingSettings
     log: Log
     valid: Log | None
     test: Log | None
     items: Catalogue | None
     users: Catalogue | None
 
+    @property
+    def schema(self) -> Schema:
+        return replace(self.log.schema, catalogue_id=self.items.id_column if self.items else None)
+
     def catalogues(self) -> dict[str, pd.DataFrame]:
         """The `items` and `users` arguments of `llard.data.splits`."""
         given = {"items": self.items, "users": self.users}
-        return {name: catalogue.require_text().entries for name, catalogue in given.items() if catalogue}
+        return {name: catalogue.entries for name, catalogue in given.items() if catalogue}
 
     def summary(self) -> dict[str, Any]:
         """The log's own facts, with those of each other file under its name."""
@@ -45,17 +47,29 @@ def read_inputs(
     test: TableSource | None = None,
     items: TableSource | None = None,
     users: TableSource | None = None,
+    reviews: bool = True,
+    new_items: int = 0,
 ) -> Inputs:
-    main = read_log(log, settings)
-    rating_column = main.columns.get("rating", settings.rating_column)
-    settings = replace(settings, min_rating=main.min_rating, rating_column=rating_column)
-    held_out = [None if source is None else read_log(source, settings, held_out=True) for source in (valid, test)]
-    logs = [main, *filter(None, held_out)]
-    return Inputs(
-        settings,
+    """Whatever would keep these files from being trained on is refused here."""
+    main = read_log(log, settings, reviews=reviews)
+
+    def later(source: TableSource | None) -> Log | None:
+        if source is None:
+            return None
+        known = {role: Vocabulary(main.ids(role)) for role in ("user", "item")}
+        return read_log(source, settings, main.schema, reviews=reviews).matched(known, "the log")
+
+    held_out = later(valid), later(test)
+
+    def wanted(role: str) -> pd.Index:
+        return main.ids(role).append([other.ids(role) for other in held_out if other]).unique()
+
+    inputs = Inputs(
         main,
-        valid=held_out[0],
-        test=held_out[1],
-        items=None if items is None else read_items(items, logs, settings),
-        users=None if users is None else read_users(users, logs, settings),
+        *held_out,
+        items=None if items is None else read_items(items, wanted("item"), settings, main.schema, new_items),
+        users=None if users is None else read_users(users, wanted("user"), settings, main.schema),
     )
+    for catalogue in filter(None, (inputs.items, inputs.users)):
+        catalogue.require_text()
+    return inputs

@@ -1,216 +1,250 @@
-"""Read an interaction log, and account for every row of it."""
+"""Read an interaction log into events, and account for every row of it."""
 
+from collections import Counter
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from llard.data.filtering import merge_repeats, pair_codes
-from llard.data.reading import columns
-from llard.data.reading.delimited import DelimitedTable
-from llard.data.reading.limits import MAX_ID_LENGTH
+from llard.data.events import Events
+from llard.data.reading import columns, times
+from llard.data.reading.ids import IdCoder, doubtful_ids, read_ids, strangers
 from llard.data.reading.prose import plain_texts
-from llard.data.reading.ratings import default_threshold, parse_ratings
-from llard.data.reading.settings import NO_COLUMN, ReadingSettings
-from llard.data.reading.sources import TableSource, open_table
-from llard.data.reading.table import Column, Table, name_key
-from llard.data.reading.times import parse_times
+from llard.data.reading.settings import ReadingSettings, Schema
+from llard.data.reading.sources import TableSource, open_tables
+from llard.data.reading.table import Column, Tables, name_key
+from llard.data.reading.weights import WEIGHING, Weighing, kind_key
+from llard.data.vocabulary import Vocabulary
 from llard.errors import LlardError
 
-_NO_HEADER = ", or if there is no header, name them all, as in --set header=user,item,rating,time"
-_OPTIONAL = {"rating": columns.RATING, "time": columns.TIME, "review": columns.REVIEW}
-_STEAM_REVIEWS = {"username", "productid", "hours"}
+_IDS = ("user", "item")
+_REPEAT, _UNDONE = "repeat of a pair", "a like that a dislike, a return or a lower rating undoes"
 
 
 @dataclass(frozen=True)
 class Log:
     """
     Attributes:
-        rows: The rows that count as liking, repeats included. `user` and `item` are categories of text. `time`
-            (seconds, or NaN) and `review` are there if the source has them. The index is each row's number in `table`.
-        disliked: `user` and `item` of ratings below the threshold. A 0 means that nothing happened, so it is not one.
-        table: The source, whose `place` turns such a number into a file and line.
-        columns: The source's name for each of user, item, rating, time and review that it has.
-        min_rating: The threshold that was applied, if any.
-        dropped: How many rows are not in `rows`, by reason.
+        events: Their index is each row's number in `tables`, whose `place` turns it into a file and line.
+        schema: How it was read.
+        dropped: How many rows are no events, by reason.
+        apart: How many events are no likes, by reason.
+        kinds: How many rows have each event type.
+        notes: What the user should know, beyond the counts.
     """
 
-    rows: pd.DataFrame
-    disliked: pd.DataFrame
-    table: Table
-    columns: dict[str, str]
-    min_rating: float | None
+    events: Events
+    tables: Tables
+    schema: Schema
     dropped: dict[str, int]
+    apart: dict[str, int]
+    kinds: dict[str, int]
+    notes: list[str]
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        """One row for each distinct pair."""
-        return merge_repeats(self.rows)
+        return self.events.pairs()
 
     @property
     def source_rows(self) -> int:
-        """How many rows `table` has."""
-        return len(self.rows) + sum(self.dropped.values())
+        return len(self.events.table) + sum(self.dropped.values())
+
+    def ids(self, role: str) -> pd.Index:
+        """Those of the users or the items that have a like."""
+        ids = self.events.table[role].cat
+        has_like = np.zeros(len(ids.categories), bool)
+        has_like[ids.codes.to_numpy()[self.events.is_like]] = True
+        return ids.categories[has_like]
+
+    def matched(self, known: Mapping[str, Vocabulary], whose: str, *, must_share: bool = True) -> Self:
+        """With its ids spelled as the `known` users and items are. A log that is about others is pointed out."""
+        table, notes = self.events.table, list(self.notes)
+        for role, vocabulary in known.items():
+            ids = table[role].cat
+            numbers = vocabulary.numbers(ids.categories)
+            if note := strangers(role, self.tables.label, self.ids(role), vocabulary, whose):
+                # Most visitors of a later period may well be new, but not most items.
+                if must_share and (role == "item" or (numbers < 0).all()):
+                    raise LlardError(f"{note} If another column has the right ids, add --set {role}_column=NAME.")
+                notes.append(note)
+            codes, spellings = pd.factorize(ids.categories.where(numbers < 0, vocabulary.ids[numbers]))
+            table = table.assign(**{role: pd.Categorical.from_codes(codes[ids.codes], spellings)})
+        return replace(self, events=Events(table), notes=notes)
 
     def summary(self) -> dict[str, Any]:
-        repeats = int((np.diff(np.sort(pair_codes(self.rows))) == 0).sum())  # Far quicker than merging them.
+        """`dropped` has all the rows that are not among the `interactions`."""
+        events, schema = self.events, self.schema
+        keys = events.keys(events.is_like)
+        keys.sort()  # Far quicker than merging the repeats.
+        repeats, undone = int((keys[1:] == keys[:-1]).sum()), int((events.table["weight"] > 0).sum()) - len(keys)
+        first, last = events.table["time"].min(), events.table["time"].max()
+        span = [] if np.isnan(first) else [_spelled(time, schema.counters) for time in (first, last)]
         return {
-            "users": self.rows["user"].nunique(),
-            "items": self.rows["item"].nunique(),
-            "interactions": len(self.rows) - repeats,
+            "users": len(self.ids("user")),
+            "items": len(self.ids("item")),
+            "interactions": len(keys) - repeats,
+            "events": len(events.table),
             "rows": self.source_rows,
-            "dropped": self.dropped | ({"repeat of a pair": repeats} if repeats else {}),
-            "min_rating": self.min_rating,
-            "columns": self.columns,
-            "unused_columns": [name for name in self.table.names if name and name not in self.columns.values()],
+            "dropped": dict(
+                +Counter(self.dropped) + Counter(self.apart) + Counter({_UNDONE: undone, _REPEAT: repeats})
+            ),
+            "min_rating": schema.min_rating,
+            "event_types": {
+                kind: {"rows": count, "weight": schema.weights.get(kind_key(kind))}
+                for kind, count in self.kinds.items()
+            },
+            "times": dict(zip(("first", "last"), span, strict=False)) or None,
+            "columns": schema.columns,
+            "unused_columns": schema.unused,
+            "notes": self.notes,
         }
 
     def describe(self) -> str:
-        """What was read, and what was dropped and why."""
+        """What was read, how it counts, and what was dropped and why."""
         facts = self.summary()
         counts = "{interactions:,} interactions of {users:,} users with {items:,} items, from {rows:,} rows"
-        lines = [
-            f"{self.table.label}: {counts.format(**facts)}.",
-            "  Columns: " + ", ".join(f"{role} = {name}" for role, name in self.columns.items()),
-        ]
-        if facts["unused_columns"]:
-            lines.append("  Not used: " + ", ".join(facts["unused_columns"]))
-        return "\n".join([*lines, *(f"  Dropped {count:,}: {reason}" for reason, count in facts["dropped"].items())])
+        lines = ["Columns: " + ", ".join(f"{role} = {name}" for role, name in facts["columns"].items())]
+        lines += ["Not used: " + ", ".join(facts["unused_columns"])] * bool(facts["unused_columns"])
+        if facts["times"]:
+            lines.append("{}: {first} to {last}".format("Order" if self.schema.counters else "Times", **facts["times"]))
+        for kind, about in facts["event_types"].items():
+            lines.append(f"Event type {kind[:60]!r}: {about['rows']:,} rows, {_counts_as(about['weight'])}")
+        for reason, count in facts["dropped"].items():
+            verb = "Merged" if reason == _REPEAT else "Dropped" if reason in self.dropped else "Set apart"
+            lines.append(f"{verb} {count:,}: {reason}")
+        return "\n  ".join([f"{self.tables.label}: {counts.format(**facts)}.", *lines, *self.notes])
 
 
-def read_log(source: TableSource, settings: ReadingSettings | None = None, *, held_out: bool = False) -> Log:
-    """Read a log. One that is `held_out` may have the usual columns in place of those that `settings` name."""
+def read_log(
+    source: TableSource, settings: ReadingSettings | None = None, schema: Schema | None = None, *, reviews: bool = True
+) -> Log:
+    """With the `schema` of an earlier log, this one is read as that was. `reviews` cost much memory."""
     settings = settings or ReadingSettings()
-
-    def is_header(names: list[str]) -> bool:
-        own = _loosened(settings, names) if held_out else settings
-        user = columns.find(names, columns.USER, own.user_column)
-        return bool(user and columns.find(names, columns.ITEM, own.item_column))
-
-    table = open_table(source, settings, is_header, settings.header)
-    names = _choose_columns(table, _loosened(settings, table.names) if held_out else settings, held_out)
-    read = _read_columns(table, names, settings.max_text_length)
-    rows = pd.DataFrame({role: _as_ids(read.pop(role)) for role in ("user", "item")})
-    reasons = {f"no {role} id": rows[role].isna().to_numpy() for role in ("user", "item")}
-    if isinstance(table, DelimitedTable):  # Files that were joined end to end.
-        reasons["the header again"] = ((rows["user"] == names["user"]) & (rows["item"] == names["item"])).to_numpy()
-    # What stands beside a missing id, as in a row of totals or units, is not worth an error.
-    read = _blanked(read, np.any(list(reasons.values()), axis=0))
-    threshold, disliked = None, rows.iloc[:0]
-    if "rating" in read:
-        ratings = parse_ratings(read["rating"])
-        threshold = default_threshold(read["rating"], ratings) if settings.min_rating is None else settings.min_rating
-        if threshold is not None:
-            reasons |= {"no rating": np.isnan(ratings), f"rating below {threshold:g}": ratings < threshold}
-            disliked = rows[(ratings < threshold) & (ratings != 0)]
-    if "time" in read:
-        rows["time"] = parse_times(read.pop("time"), settings.day_first)
-    if "review" in read:
-        rows["review"] = read["review"].values.to_pandas()
-    pa.default_memory_pool().release_unused()  # The text that was read is most of the peak, and NumPy cannot reuse it.
-    kept, dropped = _drop(table, reasons)
-    if not kept.any():
-        why = "; ".join(f"{count:,} with {reason}" for reason, count in dropped.items())
-        raise LlardError(f"{table.label} has no row left to use: {why}.")
-    return Log(rows if kept.all() else rows[kept], disliked, table, names, threshold, dropped)
+    tables = open_tables(
+        source, settings, lambda names: columns.is_log_header(names, settings, schema), settings.header
+    )
+    names: dict[str, str] = {}
+    known = None
+    while known != tables.names:  # JSON may bring a new key at any line.
+        chosen, known = columns.choose(tables, settings, schema), tables.names
+        if chosen != names:
+            names, chunks = chosen, _read_columns(tables, chosen, settings.max_text_length if reviews else 0)
+    if settings.event_weights and "event" not in names and schema is None:
+        columns.required(tables, ["event_type"], None, "event_column")
+    return _as_events(tables, names, chunks, settings, schema or Schema())
 
 
-def _loosened(settings: ReadingSettings, names: list[str]) -> ReadingSettings:
-    """Without the chosen columns that are not among `names`."""
-    lacking: dict[str, Any] = {
-        option: None
-        for option in (f"{role}_column" for role in ("user", "item", *_OPTIONAL))
-        if (chosen := getattr(settings, option)) and chosen.lower() != NO_COLUMN and not columns.find(names, (), chosen)
-    }
-    return replace(settings, **lacking)
+def _read_columns(tables: Tables, names: dict[str, str], text_length: int) -> dict[str, list[Any]]:
+    """Each role's column in pieces, none of which is kept as plain text unless it has to be."""
+    names = {role: name for role, name in names.items() if text_length or role != "review"}
+    chunks: dict[str, list[Any]] = {role: [] for role in names}
+    tables.sizes = []
+    with ThreadPoolExecutor(1) as thread:
+        for table in tables.parts:
+            own = [columns.own_name(table, role, name) for role, name in names.items()]
+            coders, size = {role: IdCoder(thread) for role in _IDS}, 0
+            for batch in table.batches(own):
+                read, size = dict(zip(names, batch, strict=True)), size + len(batch[0])
+                if "date" in read:
+                    read["time"] = pc.ascii_trim_whitespace(
+                        pc.binary_join_element_wise(read.pop("date"), read["time"], " ")
+                    )
+                for role, values in read.items():
+                    if role in _IDS:
+                        coders[role].add(values)
+                    elif role == "review":
+                        chunks[role].append(plain_texts(values, text_length))
+                    else:
+                        chunks[role].append(times.compact(values) if role == "time" else values.dictionary_encode())
+            tables.sizes.append(size)
+            for role, coder in coders.items():
+                chunks[role].append(coder.finish())
+    if not sum(tables.sizes):
+        raise LlardError(f"{tables.label} has column names but no rows.")
+    return chunks
 
 
-def _choose_columns(table: Table, settings: ReadingSettings, held_out: bool) -> dict[str, str]:
-    # Only some of Steam's reviews have a user_id.
-    is_steam = {name_key(name) for name in table.names} >= _STEAM_REVIEWS
-    user = settings.user_column or ("username" if is_steam else None)
-    names = {
-        "user": columns.required(table, columns.USER, user, "user_column", _NO_HEADER),
-        "item": columns.required(table, columns.ITEM, settings.item_column, "item_column", _NO_HEADER),
-    }
-    if names["user"] == names["item"]:
-        raise LlardError(f"{table.label}: column {names['user']!r} cannot hold both the users and the items.")
-    if nested := next(filter(table.holds_lists, names.values()), None):
-        raise LlardError(f"{table.label}: column {nested!r} holds lists or mappings, but each row needs one id.")
-    for role, usual in _OPTIONAL.items():
-        chosen = getattr(settings, f"{role}_column")
-        name = columns.optional(table, usual, chosen, f"{role}_column")
-        if name and (chosen or name not in names.values()):
-            names[role] = name
-    wanted = settings.min_rating is not None and not held_out
-    # Steam's reviews have no rating, but do have flags such as early_access.
-    if "rating" not in names and settings.rating_column is None and (wanted or not is_steam):
-        names |= _unnamed_rating(table, names, wanted)
-    return names
+def _as_events(
+    tables: Tables, names: dict[str, str], chunks: dict[str, list[Any]], settings: ReadingSettings, earlier: Schema
+) -> Log:
+    release = pa.default_memory_pool().release_unused  # NumPy cannot reuse the memory that Arrow has held.
+    release()
+    ids = {role: read_ids(tables, names[role], chunks.pop(role)) for role in _IDS}
+    release()
+    gaps = {f"no {role} id": ids[role].codes < 0 for role in _IDS}
+    used = ~(gaps["no user id"] | gaps["no item id"])  # What stands beside a missing id is not worth an error.
+    coded = {role: Column.of(tables, name, chunks.pop(role)) for role, name in names.items() if role in WEIGHING}
+    release()
+    given = {kind_key(kind): weight for kind, weight in (settings.event_weights or {}).items()}
+    min_rating = earlier.min_rating if settings.min_rating is None else settings.min_rating
+    cells = len(ids["user"].categories) * len(ids["item"].categories)
+    weighed = Weighing(coded, used, cells, min_rating, earlier.weights | given)
+    when = times.Times(np.full(len(used), np.nan))
+    if "time" in names:
+        day_first = earlier.day_first if settings.day_first is None else settings.day_first
+        when = times.read_times(tables, names["time"], chunks.pop("time"), used, day_first, earlier.counters)
+    release()
+    event = coded.get("event") or Column(tables, "", [""], np.zeros(len(used), np.int8))
+    table = ids | {"time": when.seconds, "kind": pd.Categorical.from_codes(event.codes, event.values)}
+    table |= {"weight": weighed.weights, **weighed.numbers}
+    if "review" in chunks:
+        table["review"] = pa.chunked_array(chunks.pop("review")).to_pandas()
+    kept = np.ones_like(used)
+    dropped = _count(tables, gaps | weighed.dropped, kept)
+    apart = _count(tables, weighed.apart, kept & (weighed.weights <= 0))
+    frame = pd.DataFrame(table, copy=False)
+    events = Events(frame if kept.all() else frame[kept])
+    if not events.is_like.any():
+        why = "; ".join(f"{count:,} with {reason}" for reason, count in (dropped | apart).items())
+        raise LlardError(f"{tables.label} has no row left to use: {why}.")
+    unused = [name for name in tables.names if name not in names.values()]
+    schema = Schema(names, unused, weighed.min_rating, weighed.kinds, when.day_first, when.counters)
+    notes = [when.note] * bool(when.note) + _notes(tables, schema, ids, gaps["no user id"])
+    if absent := [key for key in given if key not in weighed.kinds and not earlier.columns]:
+        notes.append(f"No row has the event type {', '.join(map(repr, absent))}, which event_weights names.")
+    kinds = frame["kind"][used].value_counts() if "event" in names else pd.Series()
+    skipped = sum((part.skipped for part in tables.parts), Counter[str]())
+    return Log(events, tables, schema, dropped | skipped, apart, kinds[kinds > 0].to_dict(), notes)
 
 
-def _unnamed_rating(table: Table, names: dict[str, str], wanted: bool) -> dict[str, str]:
-    """A left-over column that may tell likes from dislikes, by its name or by holding 0 and 1, is never ignored."""
-    known = (*columns.TIME, *columns.REVIEW)
-    others = [name for name in table.names if name and name not in names.values() and name_key(name) not in known]
-    named = [name for name in others if columns.RATING_LIKE.search(name)]
-    suspects = others if wanted and len(others) == 1 else named or [name for name in others if _is_binary(table, name)]
-    if len(suspects) > 1:
-        raise LlardError(
-            f"{table.label}: any of the columns {', '.join(map(repr, suspects[:10]))} may say which rows are liked. "
-            "Name the one that does with --set rating_column=NAME, or count every row with --set rating_column=none."
-        )
-    if suspects:
-        return {"rating": suspects[0]}
-    return {"rating": columns.required(table, columns.RATING, None, "rating_column")} if wanted else {}
-
-
-def _is_binary(table: Table, name: str) -> bool:
-    seen: set[str] = set()
-    for (values,) in table.batches([name]):
-        seen |= {text.lower().removesuffix(".0") for text in values.unique().to_pylist()} - {""}
-        if not seen <= {"0", "1", "true", "false", "yes", "no"}:
-            return False
-    return len(seen) > 1
-
-
-def _read_columns(table: Table, names: dict[str, str], text_length: int) -> dict[str, Column]:
-    chunks: dict[str, list[pa.Array]] = {role: [] for role in names}
-    for batch in table.batches(list(names.values())):
-        for role, values in zip(names, batch, strict=True):
-            chunks[role].append(plain_texts(values, text_length) if role == "review" else values)
-    if not any(map(len, chunks["user"])):
-        raise LlardError(f"{table.label} has column names but no rows.")
-    return {role: Column(table, names[role], pa.chunked_array(chunks[role])) for role in names}
-
-
-def _as_ids(column: Column) -> pd.Categorical:
-    """Categories keep ten million rows small. An empty id becomes a missing value."""
-    coded = column.values.cast(pa.large_string()).dictionary_encode().combine_chunks()
-    too_long = coded.dictionary.filter(pc.greater(pc.utf8_length(coded.dictionary), MAX_ID_LENGTH))
-    if len(too_long):
-        raise column.error(too_long[0].as_py(), f"is over {MAX_ID_LENGTH:,} characters, which is the limit for an id.")
-    ids = pd.Categorical.from_codes(coded.indices.to_numpy(), pd.Index(coded.dictionary.to_pandas()))
-    return ids.remove_categories("") if pc.index(coded.dictionary, "").as_py() >= 0 else ids
-
-
-def _blanked(read: dict[str, Column], rows: np.ndarray) -> dict[str, Column]:
-    if not rows.any():
-        return read
-    return {role: Column(old.table, old.name, pc.if_else(rows, "", old.values)) for role, old in read.items()}
-
-
-def _drop(table: Table, reasons: dict[str, np.ndarray]) -> tuple[np.ndarray, dict[str, int]]:
-    """Count each row under the first reason that it has. A gap may be a mistake, so the first is pointed out."""
-    kept, dropped = np.ones_like(reasons["no user id"]), {}
+def _count(tables: Tables, reasons: dict[str, np.ndarray], left: np.ndarray) -> dict[str, int]:
+    """Take each row from `left`, under the first reason that it has. A gap may be a mistake, so the first is shown."""
+    counts = {}
     for reason, rows in reasons.items():
-        rows = rows & kept
-        if rows.any():
-            where = f" (first at {table.place(int(rows.argmax()))})" if reason.startswith("no ") else ""
-            dropped[reason + where] = int(rows.sum())
-            kept &= ~rows
-    return kept, dropped
+        if (rows := rows & left).any():
+            where = f" (first at {tables.place(int(rows.argmax()))})" if reason.startswith("no ") else ""
+            counts[reason + where] = int(rows.sum())
+            left &= ~rows
+    return counts
+
+
+def _notes(tables: Tables, schema: Schema, ids: dict[str, pd.Categorical], lacks_user: np.ndarray) -> list[str]:
+    notes = []
+    others = [
+        name for name in schema.unused if name_key(name) in (*columns.USER, "usersession", "deviceid", "cookieid")
+    ]
+    if others and lacks_user.mean() > 0.1:
+        advice = f"If {others[0]!r} names their visitors, add --set user_column={others[0]}"
+        notes.append(f"{lacks_user.mean():.0%} of the rows have no {schema.columns['user']!r}. {advice}")
+    for role in _IDS:
+        for id_ in doubtful_ids(ids[role].categories):
+            notes.append(f"{id_!r} is taken for the id of one {role}, on {(ids[role] == id_).sum():,} rows.")
+    if joined := sum(part.joined_lines for part in tables.parts):
+        notes.append(f"{joined:,} more lines are inside quoted text, and belong to the rows above them.")
+    return notes
+
+
+def _spelled(time: float, is_counter: bool) -> str:
+    return f"{time:.10g}" if is_counter or abs(time) >= 1e11 else str(np.datetime64(round(time), "s")).replace("T", " ")
+
+
+def _counts_as(weight: float | None) -> str:
+    if weight is None:
+        return "counted like rows with no type, or by their ratings"
+    return f"weight {weight:g}" + ("" if weight > 0 else ", against the item" if weight else ", dropped")

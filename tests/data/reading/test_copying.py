@@ -18,7 +18,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from llard.data.reading import ReadingSettings, columnar, copy_without, delimited, read_log, require_copyable, table
+from llard.data.reading import ReadingSettings, columnar, copy_without, read_log, require_copyable, table, text_file
 from llard.data.reading.text_file import TextFile
 from llard.errors import LlardError
 
@@ -39,34 +39,32 @@ def saved(name, content=LOG, **options):
 
 
 def copied(log, rows, name=None):
-    out = Path(name or f"copy/{log.table.path.name}")
+    out = Path(name or f"copy/{log.tables.parts[0].path.name}")
     copy_without(log, np.array(rows), out)
     return out
 
 
 def pairs(log):
-    return list(log.rows[["user", "item"]].itertuples(index=False, name=None))
+    return list(log.events.table[["user", "item"]].itertuples(index=False, name=None))
 
 
 TIDY = ["{n},i{n},5,", '"{n}","é,""{n}",4,书', "{n},i{n},1,low", ",i{n},5,", "user,item,rating,note"]
-UNTIDY = ['{n},i{n},5,"a\n\n,,,\r\nb"', '{n}, "i,{n}",5,x', "{n},i{n},5,x,,", '{n},i{n},5,5" \x0c\u2028disc']
+UNTIDY = ['{n},i{n},5,"a\n\n, or,\r\nb"', '{n}, "i,{n}",5,x', "{n},i{n},5,x,,", '{n},i{n},5,5" \x0c\u2028disc']
 BLANK = ["", ",,,", '"",\xa0,,']
 CODECS = [("utf-8", "utf-8", ""), ("utf-8", "utf-8", "\ufeff"), ("utf-8-sig", "utf-8", ""), ("gb18030", "gb18030", "")]
 CODECS += [("utf-16", "utf-16-be", "\ufeff"), ("utf-16", "utf-16-le", "\ufeff"), ("utf-32", "utf-32-le", "\ufeff")]
 
 
-@pytest.mark.parametrize("tidy", [True, False], ids=["arrow", "csv module"])
+@pytest.mark.parametrize("tidy", [True, False], ids=["tidy", "untidy"])
 @settings(max_examples=100)
 @given(data=st.data())
 def test_a_csv_loses_the_rows_that_the_reader_numbers_so(monkeypatch, tidy, data):
-    monkeypatch.setattr(delimited, "_BLOCK_LENGTH", data.draw(st.integers(40, 120)))
-    if tidy:
-        monkeypatch.setattr(delimited.DelimitedTable, "_parsed", None)
-        monkeypatch.setattr(delimited.DelimitedTable, "place", lambda *_: "")
+    monkeypatch.setattr(text_file, "BLOCK_LENGTH", data.draw(st.integers(10, 120)))
     forms = data.draw(st.lists(st.sampled_from(TIDY + BLANK + ([] if tidy else [*UNTIDY, "  "])), max_size=20))
     forms.insert(anchor := data.draw(st.integers(0, len(forms))), TIDY[0] if tidy else UNTIDY[0])
     top = data.draw(st.sampled_from(["", 'A "title\n\n'])) + "user,item,rating,note\n"
-    lines = [form.format(n=n) + data.draw(st.sampled_from(["\n", "\r\n", "\r"])) for n, form in enumerate(forms)]
+    ends = [["\n", "\r\n", "\r"] if form else ["\r\n"] for form in forms]  # A lone \n would join a \r before it.
+    lines = [form.format(n=n) + data.draw(st.sampled_from(ends[n])) for n, form in enumerate(forms)]
     if data.draw(st.booleans()):
         lines[-1] = lines[-1].rstrip("\r\n")
     separator, (encoding, codec, mark) = data.draw(st.sampled_from(",;\t")), data.draw(st.sampled_from(CODECS))
@@ -75,12 +73,12 @@ def test_a_csv_loses_the_rows_that_the_reader_numbers_so(monkeypatch, tidy, data
         return "".join([mark, top, *lines]).replace(",", separator).encode(codec)
 
     log = saved("log.csv", as_bytes(lines), encoding=encoding)
-    line_of = log.rows["user"].astype(str).astype(int)  # Each user is named after their entry in `lines`.
+    line_of = log.events.table["user"].astype(str).astype(int)  # Each user is named after their entry in `lines`.
     rows = [row for row in data.draw(st.lists(st.sampled_from(list(line_of.index)))) if line_of[row] != anchor]
     out = copied(log, rows)
     assert out.read_bytes() == as_bytes(line for n, line in enumerate(lines) if n not in set(line_of[rows]))
     again = read_log(out, ReadingSettings(encoding=encoding))
-    assert again.rows[["user", "item"]].to_numpy().tolist() == log.rows.drop(rows).to_numpy().tolist()
+    assert pairs(again) == [pair for pair, row in zip(pairs(log), line_of.index, strict=True) if row not in rows]
 
 
 A, B, C = ({"user": user, "item": "}, {é", "more": [{"a": 1.5}]} for user in "abc")
@@ -187,7 +185,7 @@ def test_refusals(tmp_path, monkeypatch, source, out, message):
     Path("log.parquet").touch()
     with pytest.raises(LlardError, match=message):
         require_copyable(Path(source), Path(out))
-    if source == "log.csv":
+    if "End its name" not in message and source == "log.csv":
         with pytest.raises(LlardError, match=message):
             copied(log, [0], out)
     assert Path("log.csv").read_bytes() == LOG

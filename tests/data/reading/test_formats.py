@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from llard.data.reading import ReadingSettings, delimited, read_log, sources, table, text_file
+from llard.data.reading import ReadingSettings, read_log, sources, table, text_file
 from llard.errors import LlardError
 
 CLEAN = "user,item,rating,time\nann,007,4.5,100\nbob,7,2,200\nann,b2,3,300\ncy,7,5,400\n"
@@ -43,7 +43,8 @@ def read(tmp_path):
 
 
 def rows_of(log):
-    return list(log.pairs.itertuples(index=False, name=None))
+    pairs = log.pairs.filter(["user", "item", "time", "review"]).dropna(axis="columns", how="all")
+    return list(pairs.itertuples(index=False, name=None))
 
 
 SAVED = {
@@ -84,7 +85,7 @@ SAVED = {
 def test_same_log_however_it_is_saved(read, name):
     log = read(SAVED[name], name)
     assert rows_of(log) == LIKED
-    assert list(log.rows.index) == [0, 2, 3]
+    assert list(log.pairs.index) == [0, 2, 3]
     assert log.summary()["dropped"] == {"rating below 3": 1}
 
 
@@ -126,24 +127,31 @@ def test_a_named_index_is_a_column():
     assert rows_of(read_log(FRAME.set_index(["user", "item"]))) == LIKED
 
 
-TEXTS = st.text('ab ,;"\n\r\t书', max_size=6)
+TEXTS = st.text('ab ,;"\\\n\r\t书', max_size=6)
 
 
 @given(st.lists(st.tuples(TEXTS, TEXTS), min_size=1, max_size=8), st.sampled_from(",;\t"), st.integers(8, 60))
 def test_whatever_a_csv_writer_writes_is_read_back(tmp_path, monkeypatch, rows, separator, block_length):
-    monkeypatch.setattr(delimited, "_BLOCK_LENGTH", block_length)
+    monkeypatch.setattr(text_file, "BLOCK_LENGTH", block_length)
     rows = [(f"u{user}.", f"{item}.".strip()) for user, item in rows]
     path = tmp_path / "log.csv"
     pd.DataFrame(rows, columns=["user", "item"]).to_csv(path, index=False, sep=separator, lineterminator="\r\n")
-    assert list(read_log(path).rows.itertuples(index=False, name=None)) == rows
+    assert (
+        list(
+            read_log(path, ReadingSettings(quotes=True))
+            .events.table[["user", "item"]]
+            .itertuples(index=False, name=None)
+        )
+        == rows
+    )
 
 
 def test_no_row_is_lost_or_doubled_where_a_long_file_turns_untidy(read, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK_LENGTH", 100_000)
+    monkeypatch.setattr(text_file, "BLOCK_LENGTH", 100_000)
     rows = [f"user-number-{row},item-number-{row}" for row in range(60_000)]
     log = read("\n".join(["user,item", *rows[:100], ",", *rows[100:50_000], "   ", *rows[50_000:]]))
     assert [",".join(row) for row in rows_of(log)] == rows
-    assert log.table.place(50_000).endswith("line 50004")
+    assert log.tables.place(50_000).endswith("line 50004")
 
 
 def test_quotes_that_are_plain_text(read):
@@ -175,6 +183,7 @@ def test_lightgcn_lists(read):
     assert rows_of(read("0 4 5\n1 5 \n", "train.txt")) == [("0", "4"), ("0", "5"), ("1", "5")]
     with pytest.raises(LlardError, match="header=user,item"):
         read("0 4 1\n0 5 1\n", "train.txt")
+    assert len(read("0 4 1\n1 5 1\n", "train.txt", header="user,items").pairs) == 4
 
 
 def test_sparse_matrices(tmp_path):
@@ -228,7 +237,7 @@ def test_literals_are_never_run(read, tmp_path):
         ("a.npz", "text", "not a matrix"),
         ("a.jsonl", '{"user": "a", "item": "b"}\n\n{"user": "c', "line 3: each line must be"),
         ("a.json", "[1, 2]", "array of objects"),
-        ("a.xlsx", "PK", "Save its sheet as CSV"),
+        ("a.xlsx", "PK", "as a workbook"),
     ],
     ids=range(15),
 )
@@ -241,6 +250,7 @@ def test_a_broken_file_is_refused_with_its_cause(read, name, content, message):
     ("module", "limit"), [(sources, "MAX_FILE_BYTES"), (table, "MAX_ROWS"), (text_file, "MAX_LINE_LENGTH")]
 )
 def test_limits(read, monkeypatch, module, limit):
+    monkeypatch.setattr(text_file, "BLOCK_LENGTH", 2)
     monkeypatch.setattr(module, limit, 3)
     with pytest.raises(LlardError, match="which is the limit"):
         read(CLEAN)
