@@ -48,6 +48,10 @@ def replacing(path: Path) -> Iterator[Path]:
 @contextmanager
 def writing(path: Path) -> Iterator[IO[bytes]]:
     """As `replacing`, for users' data. On Linux the file has no name until it is whole, so no kill leaves a part."""
+    if path.exists() and not path.is_file():  # A pipe or a device is written to, and never replaced.
+        with path.open("wb") as stream:
+            yield stream
+        return
     with replacing(path) as scratch:
         try:
             descriptor = os.open(scratch.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)

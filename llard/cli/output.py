@@ -22,6 +22,7 @@ from llard.recommender import Recommender
 _ROWS_PER_BLOCK = 1_000_000
 _FORMULA = r"\s*[=+\-@＝＋－＠]|[\t\r\n]"
 _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_ENDINGS = {f".{known}": known for known in TableFormat} | dict.fromkeys(["", ".txt"], TableFormat.CSV)
 
 Role = Literal["user", "item"]
 
@@ -48,11 +49,15 @@ def with_titles(tables: Iterable[pd.DataFrame], column: str, titles: pd.Series) 
 
 def write_tables(tables: Iterable[pd.DataFrame], table_format: TableFormat | None, out: Path | None) -> None:
     """As one table. There is always at least one."""
-    by_ending = {f".{known}": known for known in TableFormat}.get(out.suffix.lower()) if out else None
-    table_format = table_format or by_ending or TableFormat.CSV
+    out = None if out is None or str(out) == "-" else out.expanduser()
+    if out and not table_format and (table_format := _ENDINGS.get(out.suffix.lower())) is None:
+        raise LlardError(
+            f"{out} does not end in .csv, .jsonl or .parquet. Rename it, or say which it is with --format."
+        )
+    table_format = table_format or TableFormat.CSV
     if table_format == TableFormat.PARQUET and out is None and sys.stdout.isatty():
         raise LlardError("Parquet is not text. Name a file with --out, or redirect the output.")
-    with writing(out.expanduser()) if out else nullcontext(sys.stdout.buffer) as file:
+    with writing(out) if out else nullcontext(sys.stdout.buffer) as file:
         _WRITERS[table_format](iter(tables), file)
         file.flush()
 

@@ -49,8 +49,7 @@ class Fitting:
             say(f"{self.run.method} reads the items' text only. The users' is for the methods llard and rlmrec.")
         pairs, catalogues = inputs.log.pairs, inputs.catalogues()
         if inputs.valid is not None:
-            known = _within(inputs.valid.pairs, pairs)
-            dataset = build_dataset(pairs, known, **catalogues)
+            dataset = build_dataset(pairs, inputs.valid_pairs, **catalogues)
             knowledge = self._build(dataset)
             model = self._stop_on_validation(dataset, knowledge)
         elif not issubclass(self.kind, Learner) or (self.options.fit.epochs and not self.kind.learns_from_held_out):
@@ -183,11 +182,3 @@ def _sources_used(options: Options) -> KnowledgeSettings:
         relation=settings.relation if kind.uses_relations or is_shown else "none",
         user_text=settings.user_text and (kind.uses_user_vectors or "llm" in sources or "published" in sources),
     )
-
-
-def _within(valid: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
-    """A validation log adds no user or item to the model, which could learn nothing about them."""
-    known = valid["user"].isin(pairs["user"].unique()) & valid["item"].isin(pairs["item"].unique())
-    if not known.all():
-        say(f"Left out {(~known).sum():,} validation interactions whose user or item is not in the log.")
-    return valid[known]

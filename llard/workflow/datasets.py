@@ -156,7 +156,7 @@ class OwnSplit(OwnFiles):
         if inputs.valid is None:
             dataset = hold_out(inputs.log.pairs, **catalogues)
         else:
-            dataset = build_dataset(inputs.log.pairs, inputs.valid.pairs, **catalogues)
+            dataset = build_dataset(inputs.log.pairs, inputs.valid_pairs, **catalogues)
         return dataset, pd.DataFrame(columns=["user", "item"], dtype=str)
 
     def load_test(self, dataset: Dataset) -> pd.DataFrame:

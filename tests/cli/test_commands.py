@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -183,6 +184,16 @@ def test_inspect_and_fit_take_and_refuse_the_same_files(llard, log, items, is_re
     inspected = llard("inspect", "a.csv", "--items", "items.csv", fails=is_refused)
     fitted = llard("fit", "a.csv", "--items", "items.csv", "--out", "m", "--method", "popular", fails=is_refused)
     assert inspected == fitted if is_refused else inspected in llard.err
+
+
+def test_lists_go_through_a_pipe_and_not_into_a_file_of_another_format(llard):
+    llard("fit", "log.csv", "--out", "m", "--method", "popular")
+    os.mkfifo("pipe")
+    with ThreadPoolExecutor(1) as reader:
+        text = reader.submit(Path("pipe").read_text)
+        llard("recommend", "m", "--out", "pipe")
+    assert text.result() == llard("recommend", "m", "--out", "-")
+    assert "--format" in llard("recommend", "m", "--out", "lists.xlsx", fails=True)
 
 
 def test_several_logs(llard):

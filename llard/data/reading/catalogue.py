@@ -84,7 +84,7 @@ class Catalogue:
             lines.append(
                 f"They share next to no ids. Its own are like {self.example!r}, and the log's like {lacking!r}."
             )
-        return "\n  ".join(lines)
+        return "\n  ".join(lines + self.tables.notes)
 
 
 def read_items(
@@ -131,11 +131,11 @@ def _read(
 ) -> Catalogue:
     vocabulary, entries = Vocabulary(wanted), list[tuple[str, str, str]]()
     rows = without_id = others = 0
-    example, numbers = "", []
+    example, numbers, rounded = "", [], []
     for own, *fields in tables.batches([id_column, *titles, *texts]):
-        if len(rounded := own.filter(ids.is_rounded(own))):
-            raise LlardError(f"{tables.label}: {str(rounded[0])!r} in column {id_column!r} {ids.ROUNDING}")
-        found, has_id = vocabulary.numbers(own.to_pandas()), ~np.asarray(ids.is_missing(own))
+        is_rounded = np.asarray(ids.is_rounded(own))
+        rounded += own.filter(is_rounded).to_pylist()
+        found, has_id = vocabulary.numbers(own.to_pandas()), ~np.asarray(ids.is_missing(own)) & ~is_rounded
         is_other = (found < 0) & has_id
         rows, without_id, others = rows + len(own), without_id + int((~has_id).sum()), others + int(is_other.sum())
         example = example or next(map(str, own.filter(is_other)), "")
@@ -143,14 +143,21 @@ def _read(
         fields = [_described(field.filter(keep), length) for field in fields]
         entries += _entries(own.filter(keep), fields, len(titles), length)
         numbers += found[keep].tolist()
+    if len(rounded) > ids.NEXT_TO_NONE * rows:
+        raise LlardError(f"{tables.label}: {rounded[0]!r} in column {id_column!r} {ids.ROUNDING}")
     table = pd.DataFrame(entries, columns=["id", "title", "text"], dtype=str)
     at = np.array(numbers, np.int64)
     known, new = table[at >= 0].assign(id=wanted[at[at >= 0]]), table[(at < 0) & (table["text"] != "")]
     respelled = ids.respellings(pc.unique(pa.array(table["id"].tolist(), pa.string())))
     new = new.assign(id=[respelled.get(id_, id_) for id_ in new["id"]]).dropna().drop_duplicates("id")
     distinct = known.sort_values("text", key=lambda text: text == "", kind="stable").drop_duplicates("id").sort_index()
-    dropped = {"no id": without_id, "not in the log": others, "repeat of an id": len(known) - len(distinct)}
-    dropped = {reason: count for reason, count in dropped.items() if count}
+    dropped = {
+        "no id": without_id - len(rounded),
+        "an id that a spreadsheet has rounded": len(rounded),
+        "not in the log": others,
+        "repeat of an id": len(known) - len(distinct),
+    }
+    dropped = {reason: count for reason, count in dropped.items() if count} | tables.skipped
     new = new.reset_index(drop=True) if others <= most_new else None
     return Catalogue(distinct.reset_index(drop=True), new, tables, id_column, wanted, example, rows, dropped)
 

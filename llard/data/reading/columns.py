@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from llard.data.reading.settings import NO_COLUMN, ReadingSettings, Schema
 from llard.data.reading.table import Batch, Table, Tables, name_key, name_words
-from llard.data.reading.weights import FALSE, TRUE, is_blank, is_rating_kind, kind_key, usual_weight
+from llard.data.reading.weights import COUNTS, FALSE, FIVE_STARS, TRUE, is_blank, is_rating_kind, kind_key, sure_weight
 from llard.errors import LlardError
 
 
@@ -27,7 +27,6 @@ USER = (
 )
 # Amazon's 2023 catalogue lists parent products only, and its reviews have both kinds of id.
 ITEM = (*_keys("item itemid iid parentasin asin"), *_ids_of(_THINGS), *_keys(f"sku isbn stockcode {_THINGS}"))
-ID_SPELLINGS = {re.sub("id$", ending, key) for key in (*USER, *ITEM) for ending in ("id", "_id", " id")}
 _USUAL = {
     "user": USER,
     "item": ITEM,
@@ -38,8 +37,7 @@ _USUAL = {
         "rating overall stars starrating ratings userrating bookrating "
         "score label liked like clicked click isclick relevance feedback target weight"
     ),
-    # Only their sign, and whether a return takes back all that was bought, are read.
-    "quantity": _keys("quantity qty units itemquantity orderqty amount total revenue sales count reward sentiment"),
+    "quantity": (),
     "cancelled": (),
     "time": _keys(
         "time timestamp unixreviewtime datetime date ts createdat eventtime reviewtime reviewdate eventtimestamp tdat"
@@ -48,21 +46,34 @@ _USUAL = {
 }
 ROLES = tuple(_USUAL)
 
+HEADER_WORDS = {
+    re.sub("id$", end, key) for keys in _USUAL.values() for key in keys for end in ("id", "_id", " id", "-id")
+}
+
 # These are matched against the words of a name.
 _RATING_WORDS = {*_keys("rate rated rating ratings star stars")}
-_KIND_WORDS = {*_keys("type kind action activity status state behavior behaviour interaction feedback reaction vote")}
-_OUTCOME_WORDS = {*_keys("vote voted thumb thumbs outcome response interested relevant label target")}
+_AMOUNT_WORDS = {*_keys("amount total revenue sales count reward sentiment")}
+_NOT_SOLD = {*_keys("stock available remaining hand pack min max discount tax shipping")}
+_ACTION_WORDS = {*_keys("action behavior behaviour interaction reaction")}
+_KIND_WORDS = {*_keys("type kind status state activity feedback vote outcome opinion"), *_ACTION_WORDS}
+_OF_THE_ROW = {*_keys("event order line transaction invoice sale purchase booking financial is was has flag at date")}
+_OUTCOME_WORDS = {*_keys("vote voted thumb thumbs outcome response interested relevant label target accepted enjoyed")}
+_OUTCOME_WORDS |= {*_keys("engaged clickthrough responded chosen selected picked correct")}
+_UNDOING = re.compile("return(?!ing)|refund|cancel|dislike|remove|skip|thumbs?down|downvote")
 _VISIT_WORDS = {
     *_keys("is has was in on from new first verified early free gift promo promotion discount discounted coupon"),
     *_keys("mobile desktop tablet app web ios android device online weekend weekday holiday night logged login"),
     *_keys("returning guest member premium subscriber active gender sex male female shuffle offline spoiler vine"),
-    *_keys("reordered repeat stock filtered spam bot test train split channel session visit visitor user customer"),
+    *_keys(
+        "reordered repeat mode stock filtered spam bot test train split channel session visit visitor user customer"
+    ),
 }
 _NOT_WHEN = {
     *_keys("birth signup registration registered join joined release released publication published expiry ship"),
     *_keys("shipping shipped delivery delivered due updated modified return returned watch play dwell read reading"),
-    *_keys("spent on of zone total first last duration"),
+    *_keys("cancelled canceled refunded spent on of zone total first last duration"),
 }
+_FLAGS = {*TRUE, *FALSE, "-1"}
 _MOST_KINDS = 200
 _NO_HEADER = ", or if there is no header, name them all, as in --set header=user,item,rating,time"
 _STEAM_REVIEWS = {"username", "productid", "hours"}
@@ -88,11 +99,14 @@ def required(tables: Tables, usual: Sequence[str], chosen: str | None, option: s
 
 
 def own_name(table: Table, role: str, chosen: str) -> str:
-    """What one of several files calls the column in this role. Ratings under another name may have another scale."""
-    usual = [chosen, *_USUAL.get(role, ())] if role != "rating" else [chosen]
+    """What one of several files calls the column in this role."""
     if role in ROLES[:2]:
-        return required(Tables([table]), usual, None, f"{role}_column")
-    return find([*table.names, *table.constants], usual) or chosen
+        return required(Tables([table]), [chosen, *_USUAL[role]], None, f"{role}_column")
+    names = [*table.names, *table.constants]
+    name = find(names, [chosen]) or _by_name(role, names) or chosen
+    if role == "rating" and name_key(name) != name_key(chosen) and not {name_key(name), name_key(chosen)} <= FIVE_STARS:
+        raise LlardError(f"{table.label} has {name!r} where other files have {chosen!r}. Give them one name and scale.")
+    return name
 
 
 def is_log_header(names: list[str], settings: ReadingSettings, schema: Schema | None) -> bool:
@@ -120,18 +134,17 @@ def choose(tables: Tables, settings: ReadingSettings, schema: Schema | None) -> 
     keys = [name_key(name) for name in tables.parts[0].names]
     unused = {*map(name_key, schema.unused)} if schema else set()
 
-    def left() -> list[str]:
-        taken = {*names.values(), *tables.nested}
-        return [name for name in tables.names if name not in taken and name_key(name) not in unused]
-
-    def single(name: str) -> bool:
-        return keys.count(name_key(name)) < 2
+    def left(role: str = "") -> list[str]:
+        """A column that is nested or has a twin is refused only where a sign would be lost without it."""
+        free = [name for name in tables.names if name not in names.values() and name_key(name) not in unused]
+        plain = [name for name in free if name not in tables.nested and keys.count(name_key(name)) < 2]
+        return free if role in ("rating", "event") else plain
 
     for role in (role for role in ROLES[2:] if not chosen[role]):
-        name = find(left() if role == "rating" else filter(single, left()), _USUAL[role])
-        if name := name or (next(filter(_says_when, filter(single, left())), None) if role == "time" else None):
+        name = _by_name(role, left(role))
+        if name and not (role == "quantity" and "rating" in names and not COUNTS & {*name_words(name)}):
             names[role] = name
-    others = list(filter(single, left()))
+    others = left()
     if "time" in names and (date := next((name for name in others if "date" in name_words(name)), None)):
         times = next(tables.batches([names["time"]]), [None])[0]
         if times and re.fullmatch(r"\d\d?:\d\d[\d:.]*( ?[AaPp][Mm])?", str(times[0])):
@@ -152,12 +165,23 @@ def _chosen(role: str, names: Sequence[str], settings: ReadingSettings, schema: 
     return given
 
 
-def _says_when(name: str) -> bool:
-    """InvoiceDate and ordered_at do, but ship_date and watch_time do not."""
-    words = re.sub(r"(?<=\w{4})(date|timestamp)\b", r" \1", " ".join(name_words(name))).split()
-    return (words[-1] == "at" or bool({"date", "time", "timestamp", "datetime", "ts"} & {*words})) and not _NOT_WHEN & {
-        *words
+def _by_name(role: str, names: list[str]) -> str | None:
+    """InvoiceDate and ordered_at say when, but ship_date and watch_time do not. A quantity outranks an amount."""
+    words = {
+        name: re.sub(r"(?<=\w{4})(date|timestamp)\b", r" \1", " ".join(name_words(name))).split() for name in names
     }
+    found = []
+    if role == "time":
+        says_when = {"date", "time", "timestamp", "datetime", "ts", "at"}
+        found = [name for name in names if says_when & {*words[name]} and not _NOT_WHEN & {*words[name]}]
+    elif role == "quantity":
+        sold = [name for name in names if not _NOT_SOLD & {*words[name]}]
+        found = [name for marks in (COUNTS, _AMOUNT_WORDS) for name in sold if marks & {*words[name]}]
+    elif role == "cancelled":
+        found = [
+            name for name in names if _UNDOING.match(_own_words(name)) and (sure_weight(_own_words(name)) or 0) < 0
+        ]
+    return find(names, _USUAL.get(role, ())) or next(iter(found), None)
 
 
 def _by_values(
@@ -166,24 +190,31 @@ def _by_values(
     """A column under any other name that may tell likes from dislikes is never ignored."""
     own = {*map(kind_key, settings.event_weights or ())}
     maybe_words = [names["rating"]] if "rating" in roles and "rating" in names else []  # Such as `feedback`.
-    values = _few_values(tables, maybe_words + others + ([names["event"]] if "event" in names else []), own, names)
-    flags = [name for name in others if values.get(name) and values[name] <= {*TRUE, *FALSE, "-1"}]
+    values = _few_values(
+        tables, maybe_words + others + ([names["event"]] if "event" in names else []), own, names.get("event")
+    )
+    flags = [
+        name
+        for name in others
+        if values.get(name) and values[name] <= _FLAGS and (len(values[name]) > 1 or "-1" in values[name])
+    ]
     kinds = [name for name in maybe_words + others if _holds_kinds(name, values.get(name, set()), own)]
     if "event" in roles and "event" not in names and kinds:
         names = {role: name for role, name in names.items() if name != kinds[0]} | {"event": kinds.pop(0)}
-    undone = [name for name in flags if (_name_weight(name) or 0) < 0]
-    undone += [name for name in kinds if name in others and any((usual_weight(kind) or 0) < 0 for kind in values[name])]
-    if "cancelled" in roles and undone:
+    undone = [name for name in kinds if name in others and _is_generic(name) and _has_undoing(values[name])]
+    if "cancelled" in roles and "cancelled" not in names and undone:  # An order's status, beside its event type.
         names["cancelled"] = undone[0]
     if "rating" not in roles or "rating" in names:
         return names
-    others = [name for name in others if name not in names.values() and name not in undone]
+    others = [name for name in others if name not in names.values()]
     is_rated = any(map(is_rating_kind, values.get(names.get("event", ""), ())))
     value = find(others, ["eventvalue", "value"] if is_rated else ["eventvalue"] * ("event" not in names or wanted))
     suspects = [value] if value else [name for name in others if _RATING_WORDS & {*name_words(name)}]
     if wanted and len(others) == 1:
         suspects = others
-    suspects = suspects or [name for name in flags if name in others and _may_be_outcome(name, values[name], names)]
+    # Where an event type or a quantity says what a row means, a flag has to be named like an outcome.
+    is_said = bool({"event", "quantity"} & {*names})
+    suspects = suspects or [name for name in flags if name in others and (_is_outcome(name) or not is_said)]
     if len(suspects) > 1:
         raise LlardError(
             f"{tables.label}: any of the columns {', '.join(map(repr, suspects[:10]))} may say which rows are liked. "
@@ -195,24 +226,23 @@ def _by_values(
     return names | ({"rating": suspects[0]} if suspects else {})
 
 
-def _few_values(tables: Tables, names: list[str], own: set[str], roles: dict[str, str]) -> dict[str, set[str]]:
+def _few_values(tables: Tables, names: list[str], own: set[str], event: str | None) -> dict[str, set[str]]:
     """All the values of those columns that may hold flags or event types. Most are ruled out by their first rows."""
-    found: dict[str, set[str]] = {name: set() for name in names if not _describes_visit(name)}
+    found: dict[str, set[str]] = {name: set() for name in names if name == event or not _describes_visit(name)}
 
     def take(names: list[str], batch: Batch) -> None:
         for name, column in zip(names, batch, strict=False):
             if name in found and len(distinct := column.unique()) <= _MOST_KINDS:
                 found[name] |= {kind_key(value) for value in distinct.to_pylist() if not is_blank(value)}
-                is_named = _KIND_WORDS & {*name_words(name)} and not any(value.isdecimal() for value in found[name])
-                is_possible = all(value in {*TRUE, *FALSE, "-1", *own} or usual_weight(value) for value in found[name])
-                if name == roles.get("event") or ((is_named or is_possible) and len(found[name]) <= _MOST_KINDS):
+                known = [value for value in found[name] if value in {*_FLAGS, *own} or sure_weight(value) is not None]
+                if name == event or _is_generic(name) or 2 * len(known) >= len(found[name]):
                     continue
             found.pop(name, None)
 
     if first := list(found):
         take(first, next(tables.batches(first), []))
     # Event types matter here only if they may be what makes another column a rating.
-    if (rest := list(found)) != [roles.get("event")] or find(tables.names, ["eventvalue", "value"]):
+    if (rest := list(found)) != [event] or find(tables.names, ["eventvalue", "value"]):
         for batch in tables.batches(rest) if rest else ():
             take(rest, batch)
             if not found:
@@ -222,23 +252,30 @@ def _few_values(tables: Tables, names: list[str], own: set[str], roles: dict[str
 
 def _holds_kinds(name: str, values: set[str], own: set[str]) -> bool:
     """`type` may as well be the type of a product, so the values have to bear a name out."""
-    weights = [1 if value in own else usual_weight(value) for value in values - ({*TRUE, *FALSE} - own)]
-    known = [weight for weight in weights if weight is not None]
-    if _KIND_WORDS & {*name_words(name)}:
-        return 2 * len(known) > len(weights) or any(weight < 0 for weight in known)
-    return len(known) == len(weights) > 1
+    words = {value for value in values if value in own or not (value in _FLAGS or value.isdecimal())}
+    known = sum(value in own or sure_weight(value) is not None for value in words)
+    if _is_generic(name):
+        return 2 * known > len(words) or _has_undoing(words) or (len(words) > 1 and _own_words(name) in _ACTION_WORDS)
+    return known > 1 and 2 * known > len(words) and not _KIND_WORDS & {*name_words(name)}
 
 
-def _name_weight(name: str) -> float | None:
-    return usual_weight("_".join(word for word in name_words(name) if word not in ("is", "was", "has", "flag")))
+def _has_undoing(kinds: set[str]) -> bool:
+    return any(_UNDOING.search(name_key(kind)) and (sure_weight(kind) or 0) < 0 for kind in kinds)
+
+
+def _own_words(name: str) -> str:
+    """`returned` for is_returned, and `status` for order_status."""
+    return "_".join(word for word in name_words(name) if word not in _OF_THE_ROW)
+
+
+def _is_generic(name: str) -> bool:
+    """It is about the row, as `type` and order_status are, and not about something else, as customer_type is."""
+    return _own_words(name).removeprefix("user_") in _KIND_WORDS and name_key(name) not in ("usertype", "userstatus")
+
+
+def _is_outcome(name: str) -> bool:
+    return bool(sure_weight(_own_words(name) or name) or _OUTCOME_WORDS & {*name_words(name)})
 
 
 def _describes_visit(name: str) -> bool:
-    words = {*name_words(name)}
-    return bool(words & _VISIT_WORDS) and not (_name_weight(name) or words & (_OUTCOME_WORDS | _KIND_WORDS))
-
-
-def _may_be_outcome(name: str, values: set[str], names: dict[str, str]) -> bool:
-    """Where an event type or a quantity says what a row means, a flag has to be named like an outcome."""
-    is_named = _name_weight(name) or _OUTCOME_WORDS & {*name_words(name)}
-    return (len(values) > 1 or "-1" in values) and bool(is_named or not {"event", "quantity"} & {*names})
+    return bool(_VISIT_WORDS & {*name_words(name)}) and not _is_outcome(name) and not _is_generic(name)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from llard.data.reading import text_file
-from llard.data.reading.columns import ID_SPELLINGS
+from llard.data.reading.columns import HEADER_WORDS
 from llard.data.reading.table import name_key
 from llard.data.reading.text_file import TextFile, TextTable, lines_of
 from llard.errors import LlardError
@@ -21,7 +21,7 @@ from llard.errors import LlardError
 _SEPARATORS = ("\t", ",", ";", "|", " ")
 _HEADER_LINES = 50
 _LINE_END = r"\r\n|\r|\n"
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand |sub)?totals?:?", re.IGNORECASE)
 # A field is like a number, one word, several words, or what follows a comma in prose.
 _SHAPES = (r"[A-Za-z]", r"[A-Za-z].*\s|\s.*[A-Za-z]", r"^\s")
 _AS_TEXT = "If quotes are plain text in this file, add --set quotes=false"
@@ -195,19 +195,20 @@ class DelimitedTable(TextTable):
         """
         single = records.take(np.delete(np.arange(len(records)), list(spanning))[:1000])
         usual = [max(map(_shape, column.to_pylist()), default=0) for column in single.columns]
+        width = max(at for at, name in enumerate(self.names, 1) if name)  # Empty columns at the end may come and go.
         suspects: dict[int, int] = {}
         for row, lines in spanning.items():
             if not self._is_closed(self._standard("".join(lines)).rstrip("\r\n"), " *"):
                 return row, f"a quote is not closed. {_AS_TEXT}"
             inner = [line.rstrip("\r\n").split(self._separator) for line in lines[1:] if line.strip()]
-            if self._quotes is None and (wide := [fields for fields in inner if len(fields) >= len(usual)]):
+            if self._quotes is None and (wide := [fields for fields in inner if len(fields) >= width]):
                 own = [str(column[row]) for column in records.columns]
                 shapes = [
                     None if re.search(_LINE_END, a) else max(_shape(a), b) for a, b in zip(own, usual, strict=True)
                 ]
-                rows = sum(self._separator in "\t|" or _has_shapes(fields, shapes) for fields in wide)
+                rows = sum(self._separator in "\t|" or _has_shapes(fields, shapes[:width]) for fields in wide)
                 inside = sum(field.count(self._separator) for field, at in zip(own, shapes, strict=True) if at is None)
-                rows = min(rows, inside // max(len(usual) - 1, 1))
+                rows = min(rows, inside // max(width - 1, 1))
                 suspects |= {row: rows} if 2 * rows >= len(inner) else {}
         # Among many texts with line breaks, a line or two will look like a row by chance.
         least = 3 if len(spanning) - len(suspects) >= 5 else 1
@@ -222,8 +223,8 @@ class DelimitedTable(TextTable):
         column = records[next((at for at, key in enumerate(own) if key), 0)]
         if (pc.max(column).as_py() or "") < "A":
             return []
-        spellings = pa.array(sorted({*ID_SPELLINGS, *map(str.lower, filter(None, self.names))}))
-        found, known = [], {*ID_SPELLINGS, *own} - {""}
+        spellings = pa.array(sorted({*HEADER_WORDS, *map(str.lower, filter(None, self.names))}))
+        found, known = [], {*HEADER_WORDS, *own} - {""}
         is_named = pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(column)), spellings)
         for row in pc.indices_nonzero(is_named).to_pylist():
             cells = [str(column[row]).strip() for column in records.columns]
@@ -247,9 +248,12 @@ def _is_filled(records: pa.RecordBatch) -> np.ndarray:
 
 
 def _ends_in_totals(rows: pa.RecordBatch) -> bool:
-    """A user or an item may be called Total too, but then on other rows as well."""
-    column = next(column for column in rows.columns if str(column[-1]).strip())
-    return bool(_TOTAL.fullmatch(str(column[-1]).strip())) and pc.equal(column, column[-1]).true_count == 1
+    """A user or an item may be called Total too, but then on other rows as well, or beside text."""
+    column, *others = (column for column in rows.columns if str(column[-1]).strip())
+    is_alone = pc.equal(column, column[-1]).true_count == 1 and not any(
+        _shape(str(cell[-1]).strip()) for cell in others
+    )
+    return is_alone and bool(_TOTAL.fullmatch(str(column[-1]).strip()))
 
 
 def _shape(field: str) -> int:
@@ -257,10 +261,18 @@ def _shape(field: str) -> int:
 
 
 def _has_shapes(fields: list[str], shapes: list[int | None]) -> bool:
-    """The quoted column, marked None, may hold separators, so those after it are counted from the end."""
+    """Whether some field is like those of its column, and none is like prose.
+
+    The quoted column, marked None, may hold separators, so those after it are counted from the end.
+    """
     quoted = shapes.index(None) if None in shapes else len(shapes)
+    while len(fields) > len(shapes) and not fields[-1]:
+        fields = fields[:-1]
     aligned = fields[:quoted] + fields[len(fields) - len(shapes) + quoted :]
-    return all(most is None or _shape(field) <= most for field, most in zip(aligned, shapes, strict=True))
+    found = [(_shape(field), most) for field, most in zip(aligned, shapes, strict=True) if most is not None]
+    return any(shape <= most for shape, most in found) and not any(
+        most < shape == len(_SHAPES) for shape, most in found
+    )
 
 
 def _split(line: str, separator: str) -> list[str]:

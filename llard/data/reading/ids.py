@@ -20,8 +20,9 @@ _MISSING = pa.array(
     ["", "\\n", "#n/a", "#ref!", "#value!", "#name?", "#null!", "<na>", "(not set)", "(null)", "(none)"]
 )
 _MISSING_AMONG_NUMBERS = pa.array(["null", "nan", "none", "na", "n/a", "nil", "undefined", "-"])
-# From 12 digits on, a spreadsheet shows the first six. From 16 on, a float keeps no more.
-_ROUNDED = r"^-?\d(?:[.,]\d{1,10}[eE]\+1[1-4]|(?:[.,]\d+)?[eE]\+(?:1[5-9]|[2-9]\d)|E\+1[1-4])$"
+# A spreadsheet shows the first few digits of a number that is too long for its column. A float keeps at most 15.
+_CUT_SHORT = "|".join(rf"[.,]\d{{1,{power - 1}}}{'[eE]' if power > 10 else 'E'}\+{power:02}" for power in range(4, 15))
+_ROUNDED = rf"^-?\d(?:{_CUT_SHORT}|(?:[.,]\d+)?[eE]\+(?:1[5-9]|[2-9]\d)|E\+1[1-4])$"
 ROUNDING = "has been rounded, as a spreadsheet does with long numbers, so different ids may have merged. "
 ROUNDING += "Export the file again, with this column as text."
 

@@ -1,15 +1,18 @@
 """A log together with its held-out logs and its catalogues, all read by the same rules."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
+from llard.data.filtering import merge_repeats
 from llard.data.reading.catalogue import Catalogue, read_items, read_users
 from llard.data.reading.log import Log, read_log
 from llard.data.reading.settings import ReadingSettings, Schema
 from llard.data.reading.sources import TableSource
 from llard.data.vocabulary import Vocabulary
+from llard.errors import LlardError
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,14 @@ class Inputs:
     test: Log | None
     items: Catalogue | None
     users: Catalogue | None
+
+    @cached_property
+    def valid_pairs(self) -> pd.DataFrame | None:
+        """A validation log adds no user or item to a model, which could learn nothing about them."""
+        if self.valid is None:
+            return None
+        pairs = self.valid.pairs
+        return pairs[pairs["user"].isin(self.log.ids("user")) & pairs["item"].isin(self.log.ids("item"))]
 
     @property
     def schema(self) -> Schema:
@@ -36,7 +47,10 @@ class Inputs:
 
     def describe(self) -> str:
         """What was read, and what was dropped and why."""
-        return "\n".join(part.describe() for part in (self.log, self.valid, self.test, self.items, self.users) if part)
+        lines = [part.describe() for part in (self.log, self.valid, self.test, self.items, self.users) if part]
+        if self.valid and self.valid_pairs is not None and (unknown := len(self.valid.pairs) - len(self.valid_pairs)):
+            lines.append(f"Left out {unknown:,} validation interactions whose user or item is not in the log.")
+        return "\n".join(lines)
 
 
 def read_inputs(
@@ -72,4 +86,10 @@ def read_inputs(
     )
     for catalogue in filter(None, (inputs.items, inputs.users)):
         catalogue.require_text()
+    if inputs.valid and inputs.valid_pairs is not None:
+        both = pd.concat([main.pairs[["user", "item"]], inputs.valid_pairs[["user", "item"]]])
+        if len(merge_repeats(both)) == len(main.pairs):
+            raise LlardError(
+                f"{inputs.valid.tables.label} has no validation pairs: none is a new pair of the log's ids."
+            )
     return inputs

@@ -18,8 +18,8 @@ from llard.data.reading.ids import IdCoder, doubtful_ids, read_ids, strangers
 from llard.data.reading.prose import plain_texts
 from llard.data.reading.settings import ReadingSettings, Schema
 from llard.data.reading.sources import TableSource, open_tables
-from llard.data.reading.table import Column, Tables, name_key
-from llard.data.reading.weights import WEIGHING, Weighing, kind_key
+from llard.data.reading.table import Column, Tables, name_key, name_words
+from llard.data.reading.weights import COUNTS, WEIGHING, Weighing, kind_key
 from llard.data.vocabulary import Vocabulary
 from llard.errors import LlardError
 
@@ -185,6 +185,12 @@ def _as_events(
     min_rating = earlier.min_rating if settings.min_rating is None else settings.min_rating
     cells = len(ids["user"].categories) * len(ids["item"].categories)
     weighed = Weighing(coded, used, cells, min_rating, earlier.weights | given)
+    is_guess = "quantity" in names and not settings.quantity_column and not earlier.columns
+    if is_guess and not COUNTS & {*name_words(names["quantity"])} and (weighed.numbers["quantity"] < 0).mean() > 0.5:
+        raise LlardError(
+            f"{tables.label}: most of column {names['quantity']!r} is negative. If those rows are no likes, add "
+            f"--set quantity_column={names['quantity']}. If they are, as in a ledger, add --set quantity_column=none."
+        )
     when = times.Times(np.full(len(used), np.nan))
     if "time" in names:
         day_first = earlier.day_first if settings.day_first is None else settings.day_first
@@ -203,14 +209,14 @@ def _as_events(
     if not events.is_like.any():
         why = "; ".join(f"{count:,} with {reason}" for reason, count in (dropped | apart).items())
         raise LlardError(f"{tables.label} has no row left to use: {why}.")
-    unused = [name for name in tables.names if name not in names.values()]
+    read = {name_key(columns.own_name(part, *column)) for part in tables.parts for column in names.items()}
+    unused = [name for name in tables.names if name_key(name) not in read]
     schema = Schema(names, unused, weighed.min_rating, weighed.kinds, when.day_first, when.counters)
     notes = [when.note] * bool(when.note) + _notes(tables, schema, ids, gaps["no user id"])
     if absent := [key for key in given if key not in weighed.kinds and not earlier.columns]:
         notes.append(f"No row has the event type {', '.join(map(repr, absent))}, which event_weights names.")
     kinds = frame["kind"][used].value_counts() if "event" in names else pd.Series()
-    skipped = sum((part.skipped for part in tables.parts), Counter[str]())
-    return Log(events, tables, schema, dropped | skipped, apart, kinds[kinds > 0].to_dict(), notes)
+    return Log(events, tables, schema, dropped | tables.skipped, apart, kinds[kinds > 0].to_dict(), notes)
 
 
 def _count(tables: Tables, reasons: dict[str, np.ndarray], left: np.ndarray) -> dict[str, int]:
@@ -235,9 +241,7 @@ def _notes(tables: Tables, schema: Schema, ids: dict[str, pd.Categorical], lacks
     for role in _IDS:
         for id_ in doubtful_ids(ids[role].categories):
             notes.append(f"{id_!r} is taken for the id of one {role}, on {(ids[role] == id_).sum():,} rows.")
-    if joined := sum(part.joined_lines for part in tables.parts):
-        notes.append(f"{joined:,} more lines are inside quoted text, and belong to the rows above them.")
-    return notes
+    return notes + tables.notes
 
 
 def _spelled(time: float, is_counter: bool) -> str:

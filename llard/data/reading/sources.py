@@ -7,7 +7,7 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
@@ -20,9 +20,10 @@ from llard.data.reading.columnar import ArrowTable, FrameTable, MatrixTable, Par
 from llard.data.reading.delimited import DelimitedTable
 from llard.data.reading.records import JsonArrayTable, ListsTable, RecordTable
 from llard.data.reading.settings import ReadingSettings
-from llard.data.reading.table import SAMPLE_ROWS, Table, Tables, as_text, name_key
+from llard.data.reading.table import SAMPLE_ROWS, Table, Tables, as_text
 from llard.data.reading.text_file import TextFile
 from llard.errors import LlardError
+from llard.settings import require_known
 
 # A path, a pattern, "-" for standard input, a pandas, polars or Arrow table, a sparse matrix, or a list of these.
 TableSource: TypeAlias = Any
@@ -45,15 +46,16 @@ def open_tables(source: TableSource, settings: ReadingSettings, is_header: IsHea
     """`is_header` knows a header by its names, among any titles above it. `header` names columns that lack one."""
     parts: list[Table] = []
     seen: set[Path] = set()  # Patterns may overlap.
-    for one in source if isinstance(source, list | tuple) else [source]:
+    sources = source if isinstance(source, list | tuple) else [source]
+    for one in sources:
         if not isinstance(one, str | os.PathLike):
             parts.append(_in_memory(one))
             continue
         for path in (path for path in files_of(one) if path.resolve() not in seen):
             seen.add(path.resolve())
             for table in _open_file(path, settings, is_header, header):
-                partitions = (folder.partition("=") for folder in path.parent.parts if "=" in folder)
-                table.constants = {} if Path(one).is_file() else {key: _partition(text) for key, _, text in partitions}
+                if len(sources) > 1 or Path(one) != path or isinstance(table, ParquetTable):
+                    table.constants = _partitions(path)
                 parts.append(table)
     if not parts:
         raise LlardError(f"{', '.join(map(str, sorted(seen))) or 'The list of logs'} is empty.")
@@ -71,6 +73,8 @@ def files_of(name: str | os.PathLike[str]) -> list[Path]:
                 f"{path} does not exist." if glob.escape(str(path)) == str(path) else f"Nothing matches {path}."
             )
         return [file for match in map(Path, matches) if not _is_marker(match, path) for file in files_of(match)]
+    if (path / "_delta_log").exists():
+        raise LlardError(f"{path} is a Delta table, whose files include rows that were deleted. Export it as Parquet.")
     if not (files := [file for file in sorted(path.rglob("*")) if file.is_file() and not _is_marker(file, path)]):
         raise LlardError(f"{path} is a folder with no files to read.")
     return files
@@ -88,11 +92,14 @@ def rlmrec_folder(source: TableSource, *others: TableSource | None) -> Path | No
 
 
 def _is_marker(found: Path, named: Path) -> bool:
-    return any(part.startswith((".", "_", "~$")) and "=" not in part for part in {*found.parts} - {*named.parts})
+    """Hidden, or like _SUCCESS and _temporary."""
+    return any(re.fullmatch(r"(\.|~\$).*|_[^.=]*", part) for part in {*found.parts} - {*named.parts})
 
 
-def _partition(text: str) -> str:
-    return "" if text == "__HIVE_DEFAULT_PARTITION__" else unquote(text)
+def _partitions(path: Path) -> dict[str, str]:
+    folders = takewhile(lambda folder: "=" in folder, reversed(path.parent.parts))
+    pairs = (unquote(folder).partition("=") for folder in folders)
+    return {key: "" if value == "__HIVE_DEFAULT_PARTITION__" else value for key, _, value in pairs}
 
 
 def _in_memory(source: Any) -> Table:
@@ -104,7 +111,10 @@ def _in_memory(source: Any) -> Table:
     if not hasattr(source, "__arrow_c_stream__") or not hasattr(source, "schema"):
         kinds = "a path, a pandas, polars or Arrow table, or a SciPy sparse matrix"
         raise LlardError(f"Expected {kinds}, not a {type(source).__name__}.")
-    return ArrowTable(pa.table(source))
+    try:
+        return ArrowTable(pa.table(source))
+    except pa.ArrowException as error:
+        raise LlardError(f"Cannot read the table, which has a type of column that Arrow lacks: {error}") from error
 
 
 def _open_file(path: Path, settings: ReadingSettings, is_header: IsHeader, header: str | None) -> list[Table]:
@@ -148,11 +158,15 @@ def _open_workbook(path: Path, settings: ReadingSettings, is_header: IsHeader, h
             csv.writer(file).writerows([re.sub(r"[\r\n]+", " ", as_text(cell)) for cell in row] for row in rows)
         for table in _open_text(TextFile(copy, label=f"{path}, sheet {name}", owner=folder), plain, is_header, header):
             sheets[name] = table
+    named = [name.strip() for name in (settings.sheet or "").split(",")]
+    if is_chosen := any(name in sheets for name in named):  # Otherwise the setting is for another workbook.
+        for name in named:
+            require_known(name, sheets, f"sheet of {path}")
+        sheets = {name: sheets[name] for name in named}
     fitting = [name for name, table in sheets.items() if is_header(table.names)] or list(sheets)[:1]
-    chosen = [name for name in fitting if name_key(name) in map(name_key, (settings.sheet or "").split(","))]
-    if len(fitting) > 1 and not chosen:
+    if len(fitting) > 1 and not is_chosen:
         raise LlardError(f"{path}: the sheets {', '.join(map(repr, fitting))} would all do. Add --set sheet=NAME,NAME.")
-    return [sheets[name] for name in chosen or fitting]
+    return [sheets[name] for name in fitting]
 
 
 def _sheets(path: Path) -> Iterator[tuple[str, list[list[Any]]]]:

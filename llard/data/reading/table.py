@@ -134,6 +134,15 @@ class Tables:
     def nested(self) -> set[str]:
         return {name for part in self.parts for name in part.nested}
 
+    @property
+    def skipped(self) -> Counter[str]:
+        return sum((part.skipped for part in self.parts), Counter[str]())
+
+    @property
+    def notes(self) -> list[str]:
+        joined = sum(part.joined_lines for part in self.parts)
+        return [f"{joined:,} more lines are inside quoted text, and belong to the rows above them."] * bool(joined)
+
     def batches(self, names: Sequence[str]) -> Iterator[Batch]:
         return (batch for part in self.parts for batch in part.batches(names))
 

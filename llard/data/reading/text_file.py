@@ -52,12 +52,15 @@ class TextFile:
     def encoding(self) -> str:
         if self._other_encoding == "utf-8":
             return "utf-8"
-        with self.opened("utf-8") as text:
-            try:  # UTF-16 without a byte-order mark passes for UTF-8, but is full of NULs.
-                is_utf8 = "\0" not in text.read(20) and all(iter(lambda: text.read(BLOCK_LENGTH), ""))
-            except UnicodeError:
-                is_utf8 = False
-        return "utf-8" if is_utf8 else self._other_encoding
+        try:
+            with self.opened("utf-8") as text:
+                blocks = [(block.isascii(), "\0" in block[:20]) for block in iter(lambda: text.read(BLOCK_LENGTH), "")]
+        except UnicodeError:
+            return self._other_encoding
+        if blocks and blocks[0][1]:  # UTF-16 without a byte-order mark passes for UTF-8, but is full of NULs.
+            return self._other_encoding
+        is_narrow = "a".encode(self._other_encoding) == b"a"  # Some of these, such as ISO 2022, use only ASCII's bytes.
+        return self._other_encoding if is_narrow and all(is_ascii for is_ascii, _ in blocks) else "utf-8"
 
     @contextmanager
     def opened(self, encoding: str, errors: str = "strict") -> Iterator[IO[str]]:
@@ -119,6 +122,7 @@ class TextFile:
 
     def encoding_error(self, line: int) -> LlardError:
         advice = "Name its encoding, as in --set encoding=cp1252 or utf-16"
+        advice += ". Through a pipe, only plain text can be read" if self._owner else ""
         return self.error(line, f"this is not {self.encoding} text. {advice}")
 
     def _first_line(self, is_faulty: Callable[[str], bool]) -> int:

@@ -110,7 +110,7 @@ def _numbers_to_seconds(numbers: np.ndarray, used: np.ndarray, name: str, counte
     if counters and highest < _MOST_COUNTER:  # A later stretch of the same counter may look like anything.
         return True
     if _SERIAL_DAYS[0] <= lowest <= highest <= _SERIAL_DAYS[1] and not re.search("step|seq|pos|index", name_key(name)):
-        numbers[:] = np.where(is_known, np.round((numbers - _SERIAL_OF_1970) * 86_400), np.nan)
+        numbers[:] = np.where(is_known, _from_serial_days(numbers), np.nan)
         return False
     for digits, layout in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
         if 1.95 * 10 ** (digits - 1) <= lowest <= highest < 2.1 * 10 ** (digits - 1):
@@ -122,9 +122,16 @@ def _numbers_to_seconds(numbers: np.ndarray, used: np.ndarray, name: str, counte
     if highest < _MOST_COUNTER:
         return True
     numbers[numbers == 0] = np.nan
+    if lowest <= _SERIAL_DAYS[1]:  # One of several files has been through a spreadsheet.
+        is_serial = (numbers >= _SERIAL_DAYS[0]) & (numbers <= _SERIAL_DAYS[1])
+        numbers[is_serial] = _from_serial_days(numbers[is_serial])
     for _ in range(3 * (highest >= 1e11)):  # 1e11 seconds is in the year 5138, so these are milliseconds or finer.
         np.divide(numbers, 1000, out=numbers, where=numbers >= 1e11)
     return False
+
+
+def _from_serial_days(days: np.ndarray) -> np.ndarray:
+    return np.round((days - _SERIAL_OF_1970) * 86_400)
 
 
 def _parse_dates(texts: pd.Series, day_first: bool | None) -> tuple[pd.Series, bool | None]:
@@ -133,6 +140,8 @@ def _parse_dates(texts: pd.Series, day_first: bool | None) -> tuple[pd.Series, b
     # Go and JavaScript name the zone after its offset. A time of day alone would be taken for today's.
     texts = texts.str.replace(r"(?:GMT|UTC)?([+-]\d{4}) (?:[A-Z]{2,5}|[+-]\d+|\(.*\))(?: m=.*)?$", r"\1", regex=True)
     has_date = texts.str.contains(r"\d{4}|\d[/.\- ]\w+[/.,\- ]+\d\d|[A-Za-z]{3}.*\d.*\d\d").astype(bool)
+    has_date &= ~texts.str.fullmatch(r"\d\d?:[\d:.]+( ?[AaPp][Mm])?").astype(bool)
+    texts = texts.str.replace(r"(?:GMT|UTC) ?([+-])", r"\1", regex=True)  # The parser would take GMT+2 for two behind.
     year_first = texts.str.match(r"\d{4}").astype(bool)
     # A layout guessed from the first value is quick. Values that it does not fit are read one by one.
     for layout in (None, "mixed"):

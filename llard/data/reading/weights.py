@@ -15,7 +15,9 @@ WEIGHING = ("rating", "event", "quantity", "cancelled")  # The roles of the colu
 TRUE, FALSE = ("1", "true", "yes", "y", "t"), ("0", "false", "no", "n", "f")
 _BLANK = re.compile(r"|n/?a|nan|nat|null|none|\\n|-|<na>|\(not set\)|#[a-z/0]+[!?]?", re.IGNORECASE)
 _LIKED_STARS = 3.0
-_FIVE_STARS = {"rating", "overall", "stars", "starrating", "ratings", "userrating", "bookrating"}
+FIVE_STARS = {"rating", "overall", "stars", "starrating", "ratings", "userrating", "bookrating"}
+COUNTS = {"quantity", "qty", "units"}
+_OPINION = re.compile("rat(e|ing)|star|overall|score|vote|like|thumb|feedback|value|label")
 _FULL_TABLE = 0.9  # With this share of all pairs, a table lists what did not happen too.
 
 _GLANCE = 0.2
@@ -31,7 +33,7 @@ _WORDS = {
     -_GLANCE: "skip skipped",
     -0.5: "remove removal delete abandon undo un dis",
     -1.0: "downvote down hate return refund cancel cancelled cancellation chargeback hide hidden block report reject "
-    "decline fail void negative not bad dismiss complaint reverse reversal",
+    "decline fail void negative not no non never bad dismiss complaint reverse reversal",
 }
 _WEIGHTS = {word: weight for weight, words in _WORDS.items() for word in words.split()}
 _RATING_KINDS = {"rate", "rating", "vote", "review"}
@@ -47,7 +49,8 @@ def is_blank(text: str) -> bool:
 
 def kind_key(text: str) -> str:
     """The same key for `Add to Cart` and addToCart, and for 1 and 1.0."""
-    return text.strip().removesuffix(".0") if re.fullmatch(r"\s*-?[\d.]+\s*", text) else "_".join(name_words(text))
+    text = text.strip().replace("👍", "thumbs up").replace("👎", "thumbs down")
+    return text.removesuffix(".0") if re.fullmatch(r"-?[\d.]+", text) else "_".join(name_words(text)) or text
 
 
 @lru_cache(maxsize=4096)
@@ -65,6 +68,11 @@ def usual_weight(kind: str) -> float | None:
     return min(likes, default=0.0 if weights else None)
 
 
+def sure_weight(kind: str) -> float | None:
+    """Likewise, but only if every word of it is known. This is for columns that may hold anything."""
+    return None if None in _stems(kind) else usual_weight(kind)
+
+
 def is_rating_kind(kind: str) -> bool:
     return bool(_RATING_KINDS & {*_stems(kind)})
 
@@ -72,9 +80,9 @@ def is_rating_kind(kind: str) -> bool:
 def _stems(kind: str) -> list[str | None]:
     """The known words in it, also where they are written as one, and None for each other word."""
     stems: list[str | None] = []
-    for word in name_words(kind[:60]):
+    for word in name_words(kind_key(kind[:60])):
         parts = _PARTS.findall(word)
-        stems += [part[1] for part in parts] if "".join(part[0] for part in parts) == word else [None]
+        stems += [part[1] for part in parts] if "".join(part[0] for part in parts) == word != "returning" else [None]
     return stems
 
 
@@ -112,7 +120,7 @@ class Weighing:
         if quantity := columns.get("quantity"):
             self._apply_quantities(quantity, is_alone=not event and not rating)
         if cancelled := columns.get("cancelled"):
-            is_mark = [kind_key(value) in TRUE or (usual_weight(value) or 0) < 0 for value in cancelled.values]
+            is_mark = [_marks_cancelling(value) for value in cancelled.values]
             self.apart[f"marked in {cancelled.name}"] = is_cancelled = np.array(is_mark)[cancelled.codes]
             self.weights[is_cancelled] = -1
         if self.min_rating is not None and (is_unrated := self.weights == 0).any():
@@ -129,10 +137,14 @@ class Weighing:
         if self.min_rating is None:
             return used
         # Beside stars, 0 means "has it, but did not rate it". Among flags or counts, it means that nothing happened.
-        is_stars = bool(re.search("rat(e|ing)|star|overall", name_key(column.name))) and np.nanmax([1, *scale]) > 1
+        is_stars = (
+            bool(re.search("rat(e|ing)|star|overall|score", name_key(column.name))) and np.nanmax([1, *scale]) > 1
+        )
         is_zero = (scale == 0) & (self.min_rating > 0)
         is_unrated = np.isnan(scale) | (is_zero & (is_stars and not is_full and np.nanmin([0, *scale]) == 0))
-        signs = np.where(is_unrated, 0, np.where(scale < self.min_rating, -1, 1))
+        # A later opinion replaces an earlier one, but one short play does not undo a long one.
+        below = -1 if _OPINION.search(name_key(column.name)) else -_GLANCE
+        signs = np.where(is_unrated, 0, np.where(scale < self.min_rating, below, 1))
         self.weights = signs.astype(np.float32)[column.codes]
         self.apart[f"rating below {self.min_rating:g}"] = self.weights < 0
         if (is_nothing := is_zero & ~is_unrated & (np.nanmin([0, *scale]) >= -1)).any():
@@ -156,7 +168,7 @@ class Weighing:
         amounts = self.numbers["quantity"] = np.array(list(map(_amount, column.values)), np.float32)[column.codes]
         self.apart[f"negative {column.name}"] = is_negative = amounts < 0
         self.weights[is_negative] = -np.abs(np.where(self.weights, self.weights, 1)[is_negative])
-        if is_alone and re.search("quantity|qty|units|count", name_key(column.name)):  # An amount of 0 is a gift.
+        if is_alone and COUNTS & {*name_words(column.name)}:  # An amount of 0 is a gift.
             self.dropped[f"{column.name} is 0"] = amounts == 0
 
 
@@ -185,7 +197,7 @@ def _threshold(column: Column, scale: np.ndarray, has_gaps: bool) -> float | Non
     if not len(given):
         return None
     lowest, highest = given.min(), given.max()
-    if name_key(column.name) in _FIVE_STARS and lowest >= 0 and _LIKED_STARS <= highest <= 5:
+    if name_key(column.name) in FIVE_STARS and lowest >= 0 and _LIKED_STARS <= highest <= 5:
         return _LIKED_STARS
     if lowest == -1 and np.isin(given, [-1, 0, 1]).all():
         return 1.0
@@ -213,6 +225,16 @@ def _ratings(column: Column) -> np.ndarray:
         raise column.error(value, "is not a number. Correct it, or ignore ratings with --set rating_column=none.")
 
     return np.array(list(map(number, column.values)))
+
+
+def _marks_cancelling(value: str) -> bool:
+    """A flag that is set, a count or a date, or a status such as `refunded`."""
+    key = kind_key(value)
+    return (
+        key in TRUE
+        or bool(re.match(r"0*[1-9]", key))
+        or (key not in FALSE and (sure_weight(value) or 0) < 0 and not re.match("not?_", key))
+    )
 
 
 def _amount(text: str) -> float:

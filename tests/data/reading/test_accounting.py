@@ -27,9 +27,10 @@ def here(tmp_path, monkeypatch):
     st.integers(0, 2),
     st.sampled_from(["\n", "\r\n"]),
     st.integers(10, 200),
+    st.booleans(),
     st.data(),
 )
-def test_stray_quotes_never_cost_a_row(monkeypatch, notes, separator, place, end, block_length, data):
+def test_stray_quotes_never_cost_a_row(monkeypatch, notes, separator, place, end, block_length, unnamed, data):
     """Each line is one row, written with no quoting. None stands for a blank line."""
     monkeypatch.setattr(text_file, "BLOCK_LENGTH", block_length)
 
@@ -37,7 +38,9 @@ def test_stray_quotes_never_cost_a_row(monkeypatch, notes, separator, place, end
         return separator.join([*[user, item][:place], note, *[user, item][place:]]) + end
 
     lines = [end if note is None else line(f"u{n}", str(n), note) for n, note in enumerate(["first", *notes])]
-    Path("log.csv").write_bytes("".join([top := line("user", "item", "note"), *lines]).encode())
+    Path("log.csv").write_bytes(
+        "".join([top := line("user", "item", "note").replace(end, separator * unnamed + end), *lines]).encode()
+    )
     try:
         log = read_log("log.csv")
     except LlardError as refusal:
@@ -80,6 +83,12 @@ def test_two_stray_quotes_far_apart_are_named(monkeypatch):
     assert read_log("log.csv", ReadingSettings(quotes=False)).source_rows == 4500
 
 
+def test_swallowed_rows_need_not_look_like_those_that_are_left():
+    Path("log.csv").write_text('user,item,review\n1,0316,"good\n2,B002X,fine\n3,The Matrix,12"\n')
+    with pytest.raises(LlardError, match="line 2: a quote opens here"):
+        read_log("log.csv")
+
+
 def test_reviews_with_line_breaks_and_commas_are_one_row_each():
     reviews = ["Good.\nWarm, soft, and cheap", "Pros:\nlight, small, quiet\n\nCons: none", "1,000 pieces\nFun"]
     pd.DataFrame({"user": list("abc"), "item": [1, 2, 3], "review": reviews}).to_csv("log.csv", index=False)
@@ -88,7 +97,9 @@ def test_reviews_with_line_breaks_and_commas_are_one_row_each():
     assert "5 more lines are inside quoted text" in log.describe()
 
 
-@pytest.mark.parametrize("second", ["item,user", "itemId,userId", '\ufeff"Item","User"', "product_id,customer_id"])
+@pytest.mark.parametrize(
+    "second", ["item,user", "itemId,userId", '\ufeff"Item","User"', "product_id,customer_id", "User-ID,Item-ID"]
+)
 def test_a_joined_file_with_other_columns_is_refused_at_its_header(second):
     Path("log.csv").write_text(f"user,item\nann,1\nbob,2\n{second}\n3,cy\n", "utf-8")
     with pytest.raises(LlardError, match="line 4: a second header"):
@@ -112,3 +123,5 @@ def test_a_last_row_of_totals_is_no_user_but_a_user_may_be_called_total():
     assert read_log("log.csv").dropped == {"a row of totals": 1}
     Path("log.csv").write_text("user,item\nTotal,1\nbob,2\nTotal,3\n")
     assert len(read_log("log.csv").pairs) == 3
+    Path("log.csv").write_text("item,user\nHeat,bob\nTotal,cy\n")
+    assert len(read_log("log.csv").pairs) == 2

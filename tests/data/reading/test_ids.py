@@ -47,7 +47,9 @@ def test_a_null_among_names_is_pointed_out():
     )
 
 
-@pytest.mark.parametrize("value", ["9.78014E+12", "9,78014E+12", "1.2345678901234568e+16", "1E+12", 2.0**60])
+@pytest.mark.parametrize(
+    "value", ["9.78014E+12", "9.78014E+09", "9,78014E+12", "1.2345678901234568e+16", "1E+12", 2.0**60]
+)
 def test_an_id_that_has_lost_digits_is_refused(value):
     with pytest.raises(LlardError, match=r"row 2.*has been rounded"):
         users_of("043965548X", value)

@@ -21,7 +21,7 @@ def test_rows_without_an_id_are_counted_and_located(tmp_path):
     path.write_bytes(b"user,item,rating\r\nann,a ,4 \r\n\r\nbob,,5\r\nbob,a,n/a\r\nTotal,,nine\r\n\r\n")
     log = read_log(path)
     assert log.pairs[["user", "item"]].to_numpy().tolist() == [["ann", "a"]]
-    assert log.dropped == {f"no item id (first at {path}, line 4)": 1, "a row of totals": 1}
+    assert log.dropped == {f"no item id (first at {path}, line 4)": 2}
     assert log.apart == {f"no rating (first at {path}, line 5)": 1}
     assert log.summary()["rows"] == 4
 
@@ -100,7 +100,9 @@ SECONDS = [1706745600, 1711324800]
         ["2024-02-01 01:00:00 +0100 CET", "2024-03-24 17:00:00.000 -0700 PDT m=+0.01"],
         ["2024-02-01 00:00:00 UTC", "2024-03-25 00:00:00 UTC"],
         ["Thu Feb 01 2024 01:00:00 GMT+0100 (Central European Time)", "Mon Mar 25 00:00:00 +0000 2024"],
+        ["2024-02-01 02:00:00 GMT+2", "2024-03-24 18:30:00 UTC-05:30"],
         [45323, 45376.0],
+        [45323, SECONDS[1]],
         ["45323,0", "25/03/2024"],
         [20240201, 20240325],
         [20240201000000, 20240325000000],
@@ -125,6 +127,7 @@ def test_the_order_of_day_and_month_can_be_given():
         (["01/02/2024", "03/02/2024"], [False, False], "not used.*row 1.*day_first"),
         (["13/02/2024", "02/13/2024"], [False, False], "not used.*row 2.*starts with the month"),
         (["soon", "later"], [False, False], "not used: 'soon'"),
+        (["08:26:00.000000"], [False], "not used"),
         (["08:26", "09:00"], [False, False], "not used: '08:26'"),
         (["2024-01-02", "soon", "2024-01-03"], [True, False, True], "1 rows have no time.*'soon'.*row 2"),
     ],
@@ -140,7 +143,9 @@ def test_a_date_and_a_time_of_day_in_two_columns():
     assert (log.pairs["time"] - SECONDS[0]).tolist() == [0, 13.5 * 3600]
 
 
-@pytest.mark.parametrize("name", ["InvoiceDate", "order_date", "purchased_at", "ship_date", "watch_time", "birthdate"])
+@pytest.mark.parametrize(
+    "name", ["InvoiceDate", "order_date", "purchased_at", "ship_date", "watch_time", "birthdate", "updated_at"]
+)
 def test_other_names_for_the_time(name):
     is_time = name in ("InvoiceDate", "order_date", "purchased_at")
     assert log_of(**{name: ["2024-02-01"]}).schema.columns.get("time") == (name if is_time else None)
@@ -164,9 +169,10 @@ def test_a_row_without_a_time_stays():
 def test_a_held_out_log_is_held_to_the_same_threshold():
     train = pd.DataFrame({"who": "u", "item": ["a", "b"], "plays": [1, 9]})
     valid = pd.DataFrame({"who": "u", "item": ["c", "b"], "plays": [2, 8]})
+    train.loc[2], valid["who"] = ["v", "d", 9], "v"
     plain = pd.DataFrame({"user": "u", "item": ["b"]})
     inputs = read_inputs(train, ReadingSettings(user_column="who", min_rating=5), valid=valid, test=plain)
-    assert [log.pairs["item"].item() for log in (inputs.log, inputs.valid, inputs.test)] == ["b", "b", "b"]
+    assert [log.pairs["item"].iloc[0] for log in (inputs.log, inputs.valid, inputs.test)] == ["b", "b", "b"]
 
 
 @pytest.mark.parametrize(

@@ -42,11 +42,18 @@ RIGHT += [["ann", "b 2", 1707782400, "buy", 1], ["cy", "7", 1709510400, "buy", 1
 def test_several_files_in_any_column_order_and_format():
     Path("logs").mkdir()
     FRAME[:1].to_csv("logs/a.csv", index=False)
-    FRAME[1:3].iloc[:, ::-1].rename(columns={"user": "User ID", "time": "timestamp"}).to_csv("logs/b.csv.gz", sep=";")
+    FRAME[1:3].iloc[:, ::-1].rename(columns={"user": "User ID", "time": "OrderDate"}).to_csv("logs/b.csv.gz", sep=";")
     FRAME[3:].to_parquet("logs/c.parquet")
     Path("logs/empty.csv").touch()
     for source in ("logs", "logs/*", ["logs/a.csv", "logs/*.*"], [FRAME[:1], "logs/b.csv.gz", Path("logs/c.parquet")]):
         assert events(source) == RIGHT
+
+
+def test_ratings_under_another_name_must_be_on_the_same_scale():
+    first, second = pd.DataFrame({"user": ["a"], "item": 1, "rating": 5}), pd.DataFrame({"user": ["b"], "item": 1})
+    assert len(read_log([first, second.assign(stars=5)]).pairs) == 2
+    with pytest.raises(LlardError, match="'score' where other files have 'rating'"):
+        read_log([first, second.assign(score=5)])
 
 
 def test_a_fault_in_one_of_several_files_is_placed_there():
@@ -67,6 +74,7 @@ def test_a_folder_as_spark_writes_it(partitions):
         Path("log.parquet", marker).parent.mkdir(exist_ok=True)
         Path("log.parquet", marker).write_text("crc")
     assert events("log.parquet") == events("log.parquet/**/*.parquet") == RIGHT
+    assert events(list(Path("log.parquet").glob("*=*/**/*.parquet"))) == RIGHT  # As a shell expands a pattern.
 
 
 @pytest.mark.parametrize("text", [FRAME.to_csv(), FRAME.to_json(orient="records", date_format="iso")])
@@ -88,6 +96,8 @@ def test_a_workbook_with_notes_and_a_title():
     with pytest.raises(LlardError, match="'2024', '2025' would all do"):
         read_log("log.xlsx")
     assert events("log.xlsx", sheet="2024") == RIGHT
+    with pytest.raises(LlardError, match="Did you mean '2025'"):
+        events("log.xlsx", sheet="2024,20255")
     with pytest.raises(LlardError, match="sheet 2025, line 2: 'flurb'"):
         events("log.xlsx", sheet="2024,2025")
 
@@ -120,7 +130,7 @@ def test_steams_nested_reviews_are_refused_with_the_cause():
         read_log("a.json")
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "iso2022_jp_2"])
 def test_an_encoding_is_for_the_files_that_need_it(encoding):
     for log, items in ((encoding, "utf-8"), ("utf-8", encoding), (encoding, encoding)):
         Path("log.csv").write_text("user,item\nZoë,1\n", log)

@@ -7,6 +7,12 @@ from llard.data.reading import ReadingSettings, read_log
 from llard.data.reading.weights import usual_weight
 from llard.errors import LlardError
 
+VISIT_FLAGS = "is_mobile weekend logged_in verified_purchase new_user is_returning free_returns is_first_visit"
+DESCRIPTIONS = {
+    **{"customer_type": "new/returning", "subscription_status": "active/cancelled", "type": "article/report"},
+    **{"payment_type": "card/not_defined", "product_type": "Dress/Down Jacket", "user_type": "buyer/returning"},
+}
+
 
 def log_of(settings=None, schema=None, **columns):
     count = len(next(iter(columns.values())))
@@ -80,11 +86,37 @@ def test_a_later_file_keeps_the_meaning_of_each_type():
         ({"event": ["purchase", "purchase"], "order_status": ["paid", "refunded"]}, "a"),
         ({"event": ["purchase", "rating", "rating", "return"], "rating": [None, 5, 1, 5]}, "ab"),
         ({"event": ["click", "purchase"], "event_value": [0, 19.99]}, "ab"),
-        *[({name: [0, 1]}, "ab") for name in ("is_mobile", "weekend", "logged_in", "verified_purchase", "new_user")],
+        ({"event": ["👍", "👎"]}, "a"),
+        ({"cancelled_at": ["", "2024-01-01"]}, "a"),
+        ({"rating": [5, 5], "sentiment": [-0.2, 1]}, "ab"),
+        *[({name: [2, -1]}, "a") for name in ("Qty Ordered", "order_quantity", "net_sales")],
+        *[({name: [0, 1]}, "ab") for name in VISIT_FLAGS.split()],
+        *[({name: values.split("/")}, "ab") for name, values in DESCRIPTIONS.items()],
     ],
 )
 def test_which_rows_are_likes(columns, likes):
     assert liked(log_of(**columns)) == likes
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"outcome": ["kept", "returned"]}, "'kept'"),
+        ({"evt": ["view", "purchase", "refund", "compare"]}, "'compare'"),
+        ({"action": ["swipe_left", "swipe_right"]}, "'swipe_left'"),
+        ({"event": ["click", "no_click"]}, "'no_click'"),
+        ({"is_accepted": [0, 1]}, "'is_accepted' runs from 0 to 1"),
+        ({"amount": [-3, -4, 3]}, "quantity_column=none"),
+        ({"rating": [{"$numberInt": "1"}]}, "is not a number"),
+    ],
+)
+def test_what_may_hide_a_dislike_is_asked_about(columns, message):
+    with pytest.raises(LlardError, match=message):
+        log_of(**columns)
+
+
+def test_a_short_play_does_not_undo_a_long_one():
+    assert liked(log_of({"min_rating": 30}, item=["a", "a"], seconds=[200, 1])) == "a"
 
 
 def test_a_flag_that_shows_only_late_is_still_found():
