@@ -47,7 +47,7 @@ def one_dataset(**values):
         (one_dataset(), "datasets.mine.source: is required"),
         (one_dataset(source="movielens", profiles=False), "datasets.mine: unknown setting 'profiles'"),
         (one_dataset(source="movielens", knowledge="none"), "datasets.mine.knowledge: expected a section"),
-        (one_dataset(source="log", log="absent.csv"), "there is no file absent.csv"),
+        (one_dataset(source="log", log="absent.csv"), "absent.csv does not exist"),
         (one_dataset(source="published"), "unknown published dataset 'mine'"),
         (one_dataset(source="published", name="steam", knowledge={"relation": "published"}), "none was published"),
         (one_dataset(source="published", name="yelp", profiles=False, knowledge={"relation": "encoder"}), "needs text"),
