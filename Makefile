@@ -1,16 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+LOWEST := .venv-lowest
 # CuPy is installed only beside an NVIDIA driver, for the CUDA that torch was built with.
 CUDA_EXTRA = $$($(BIN)/python -c 'import torch; print("cuda" + torch.version.cuda.split(".")[0])')
 
-.PHONY: table test lint install gpu-check slurm-check
+.PHONY: table test test-lowest lint install gpu-check slurm-check
 
 table: $(INSTALLED)
 	$(BIN)/snakemake --cores all results/table1.csv
 
 test: lint
 	$(BIN)/pytest
+
+# The tests again, with every dependency at the lowest version that pyproject.toml allows. It downloads several GB.
+test-lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	sed -n '/^dependencies/,/^]/s/^ *"\(.*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml > $(LOWEST)/pins.txt
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/pins.txt --editable '.[dev]'
+	$(LOWEST)/bin/pytest
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

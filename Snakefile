@@ -1,4 +1,4 @@
-# From data to the paper's tables and figures. The rules connect files; llard/workflow/ holds the logic. See docs/workflow.md.
+# From data to the paper's tables and figures. Each rule calls one function. See docs/workflow.md.
 
 from llard.workflow import FILES
 
@@ -19,6 +19,4 @@ include: "workflow/rules/knowledge.smk"
 include: "workflow/rules/llm.smk"
 include: "workflow/rules/shards.smk"
 include: "workflow/rules/training.smk"
-include: "workflow/rules/detection.smk"
 include: "workflow/rules/reporting.smk"
-include: "workflow/rules/benchmarks.smk"

@@ -14,3 +14,7 @@ knowledge:
 
 seeds: [0]
 protocols: [strict, refit]
+
+settings:
+  # As in the paper, a step is one batch however large the log. The default cap would act on Steam alone.
+  llard: {max_steps: none}

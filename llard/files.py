@@ -4,9 +4,9 @@ import json
 import os
 import stat
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
@@ -69,6 +69,17 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
             os.close(descriptor)
 
 
+def write_csv(path: Path, frame: pd.DataFrame) -> None:
+    with replacing(path) as scratch:
+        frame.to_csv(scratch, index=False, float_format="%.4f")
+
+
+def read_as_text(paths: Iterable[Path]) -> pd.DataFrame:
+    """The rows of all these CSV files. They stay text, so that writing them again changes nothing."""
+    frames = [pd.read_csv(path, dtype=str, keep_default_na=False) for path in paths]
+    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+
+
 def _copy_permissions(source: Path, target: Path | int) -> None:
     if source.exists():
         status = source.stat()
@@ -80,10 +91,16 @@ def _copy_permissions(source: Path, target: Path | int) -> None:
 
 @dataclass(frozen=True)
 class Format:
-    """One kind of stored file. Each holds its data and a small JSON mapping of facts about it."""
+    """One kind of stored file. Each holds its data and a small JSON mapping of facts about it.
+
+    Attributes:
+        migrations: By version, the function that takes its data and facts to those of the next. The data of a JSON file
+            is None. A version without one reads as the next does.
+    """
 
     name: str
     version: int
+    migrations: Mapping[int, Callable[[Any, dict[str, Any]], tuple[Any, dict[str, Any]]]] = field(default_factory=dict)
 
     def write_table(self, path: Path, frame: pd.DataFrame, facts: Mapping[str, Any] | None = None) -> None:
         """Write a frame as Parquet, without its index."""
@@ -93,8 +110,8 @@ class Format:
 
     def read_table(self, path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
         with self._reading(path), pq.ParquetFile(path.absolute()) as file:
-            facts = self._facts(path, (file.schema_arrow.metadata or {})[_HEADER_KEY.encode()])
-            return file.read().to_pandas(), facts
+            header = (file.schema_arrow.metadata or {})[_HEADER_KEY.encode()]
+            return self._current(path, header, lambda: file.read().to_pandas())
 
     def write_arrays(
         self, path: Path, arrays: Mapping[str, np.ndarray], facts: Mapping[str, Any] | None = None
@@ -113,8 +130,8 @@ class Format:
 
     def read_arrays(self, path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         with self._reading(path), safetensors.safe_open(path, "numpy") as file:
-            facts = self._facts(path, (file.metadata() or {})[_HEADER_KEY])
-            return {name: file.get_tensor(name) for name in file.keys()}, facts  # noqa: SIM118
+            header, names = (file.metadata() or {})[_HEADER_KEY], file.keys()
+            return self._current(path, header, lambda: {name: file.get_tensor(name) for name in names})
 
     def write_json(self, path: Path, facts: Mapping[str, Any]) -> None:
         with replacing(path) as scratch:
@@ -122,19 +139,22 @@ class Format:
 
     def read_json(self, path: Path) -> dict[str, Any]:
         with self._reading(path):
-            return self._facts(path, path.read_bytes())
+            return self._current(path, path.read_bytes(), lambda: None)[1]
 
     def _header(self, facts: Mapping[str, Any] | None, indent: int | None = None) -> dict[str, str]:
         header = {"format": self.name, "version": self.version, "facts": facts or {}}
         return {_HEADER_KEY: json.dumps(header, indent=indent)}
 
-    def _facts(self, path: Path, text: str | bytes) -> dict[str, Any]:
+    def _current(self, path: Path, text: str | bytes, read: Callable[[], Any]) -> tuple[Any, dict[str, Any]]:
         header = json.loads(text)
         if header["format"] != self.name:
             raise LlardError(f"{path} is a {header['format']} file, but a {self.name} file is needed.")
         if header["version"] > self.version:
             raise LlardError(f"{path} was written by a newer llard. Upgrade llard to open it.")
-        return header["facts"]
+        content = read(), header["facts"]
+        for version in range(header["version"], self.version):
+            content = self.migrations[version](*content) if version in self.migrations else content
+        return content
 
     @contextmanager
     def _reading(self, path: Path) -> Iterator[None]:

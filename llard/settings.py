@@ -6,8 +6,10 @@ import math
 import operator
 import re
 import types
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, Literal, Self, Union, get_args, get_origin, get_type_hints
 
 from llard.errors import LlardError
@@ -15,6 +17,7 @@ from llard.errors import LlardError
 REQUIRED: Any = dataclasses.MISSING
 _BOUNDS = {"at least": operator.ge, "above": operator.gt, "at most": operator.le}
 _KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+_hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
 class SettingError(LlardError):
@@ -32,9 +35,13 @@ def setting(
     at_least: float | None = None,
     above: float | None = None,
     at_most: float | None = None,
+    formerly: tuple[str, ...] = (),
 ) -> Any:
-    """Declare a field of a `Settings` class. The bounds of a tuple apply to each of its members."""
-    metadata = {"meaning": meaning, "at least": at_least, "above": above, "at most": at_most}
+    """Declare a field of a `Settings` class. The bounds of a tuple apply to each of its members.
+
+    `formerly` lists its earlier names, which stored models and users' programs go on using.
+    """
+    metadata = {"meaning": meaning, "at least": at_least, "above": above, "at most": at_most, "formerly": formerly}
     if isinstance(default, dict):
         return dataclasses.field(default_factory=default.copy, metadata=metadata)
     return dataclasses.field(default=default, metadata=metadata)
@@ -53,7 +60,7 @@ class Settings:
     """
 
     def __post_init__(self) -> None:
-        kinds = get_type_hints(type(self))
+        kinds = _hints(type(self))
         for field in dataclasses.fields(self):
             value = _convert_at(field.name, kinds[field.name], getattr(self, field.name))
             _check_bounds(field, value)
@@ -61,18 +68,49 @@ class Settings:
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
-        """Build from a mapping, refusing unknown keys."""
-        fields = dataclasses.fields(cls)
-        for key in values:
-            require_known(key, [field.name for field in fields], "setting")
-        for field in fields:
-            if field.name not in values and field.default is REQUIRED and field.default_factory is REQUIRED:
+        """Build from a mapping, which may come from YAML, `--set` or keyword arguments. Unknown keys are refused."""
+        spellings, given = cls.spellings(), dict[str, Any]()
+        for key in sorted(values, key=lambda key: "." in spellings.get(key, "")):  # A section, and then keys inside it.
+            name, _, inner = spelled_out(key, spellings).partition(".")
+            if inner:
+                section = given.get(name) or {}
+                given[name] = {**(section.as_dict() if isinstance(section, Settings) else section), inner: values[key]}
+            else:
+                given[name] = values[key]
+        for field in dataclasses.fields(cls):
+            if field.name not in given and field.default is REQUIRED and field.default_factory is REQUIRED:
                 raise SettingError(f"is required. {field.metadata['meaning']}", field.name)
-        return cls(**values)
+        return cls(**given)
+
+    @classmethod
+    def declared(cls) -> dict[str, dataclasses.Field[Any]]:
+        """Each setting by its key. One inside a section is named like `llm.model`, and comes after its section."""
+        found = {}
+        for field in dataclasses.fields(cls):
+            found[field.name] = field
+            if isinstance(kind := _hints(cls)[field.name], type) and issubclass(kind, Settings):
+                found |= {f"{field.name}.{key}": inner for key, inner in kind.declared().items()}
+        return found
+
+    @classmethod
+    def spellings(cls) -> dict[str, str]:
+        """The key that each accepted name stands for: itself, a former name, or `llm_model` for `llm.model`."""
+        found: dict[str, str] = {}
+        for key, field in cls.declared().items():
+            names = [key, *(key.removesuffix(field.name) + name for name in field.metadata.get("formerly", ()))]
+            found |= dict.fromkeys([*names, *(name.replace(".", "_") for name in names)], key)
+        return found
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values that `parse` takes back."""
         return dataclasses.asdict(self)
+
+
+def spelled_out(name: Any, spellings: Mapping[str, str]) -> str:
+    """The key that `name` stands for. An unknown name is refused, with the nearest key."""
+    if name not in spellings:
+        require_known(name, dict.fromkeys(spellings.values()), "setting")
+    return spellings[name]
 
 
 def require_known(name: Any, known: Iterable[str], noun: str) -> None:
@@ -94,23 +132,27 @@ def _check_bounds(field: dataclasses.Field[Any], value: Any) -> None:
 
 def _convert_at(key: str, kind: Any, value: Any) -> Any:
     try:
-        return _convert(kind, value)
+        return convert(kind, value)
     except SettingError as error:
         raise SettingError(error.problem, key, *error.path) from None
 
 
-def _convert(kind: Any, value: Any) -> Any:
+def convert(kind: Any, value: Any) -> Any:
+    """From plain values or text to the type `kind`."""
     origin, members = get_origin(kind), get_args(kind)
     if kind is Any:
         return value
     if origin in (Union, types.UnionType):  # Only `X | None` is supported.
-        return None if value is None else _convert(members[0], value)
+        is_unset = isinstance(value, str) and value.lower() in ("none", "null") and members[0] not in (str, Path)
+        return None if value is None or is_unset else convert(members[0], value)
     if origin is Literal:
         require_known(value, members, "value")
         return value
     if origin is tuple:
         items = value if isinstance(value, list | tuple | range) else [value]
-        return tuple(_convert(members[0], item) for item in items)
+        return tuple(convert(members[0], item) for item in items)
+    if kind is Path and isinstance(value, str):
+        return Path(value)
     if kind in _KIND_NAMES:
         return _convert_scalar(kind, value)
     if origin is None and isinstance(value, kind):

@@ -5,7 +5,7 @@ import pandas as pd
 import torch
 
 from llard.data.dataset import Dataset
-from llard.knowledge.records import Knowledge, Relations, TextVectors
+from llard.data.knowledge import Knowledge, Relations, TextVectors
 from llard.models import METHODS, Learner, Run
 from llard.training.loop import problem_for
 from llard.training.trainer import Trainer

@@ -67,3 +67,10 @@ def test_a_killed_write_leaves_nothing(tmp_path):
     program += " file.write(b'half'); file.flush(); os.kill(os.getpid(), 9)"
     assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=False).returncode == -9
     assert not list(tmp_path.iterdir())
+
+
+def test_an_old_file_goes_through_each_migration_in_turn(tmp_path):
+    steps = {version: lambda data, facts, version=version: (data, {"n": [*facts["n"], version]}) for version in (1, 3)}
+    for version, taken in [(1, [1, 3]), (2, [3]), (4, [])]:
+        Format("model", version).write_json(tmp_path / "file", {"n": []})
+        assert Format("model", 4, steps).read_json(tmp_path / "file") == {"n": taken}

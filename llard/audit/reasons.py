@@ -7,7 +7,7 @@ import pandas as pd
 
 from llard.audit.scoring import Audit
 from llard.data.dataset import Dataset, pair_keys
-from llard.knowledge.records import Relations
+from llard.data.knowledge import Relations
 from llard.knowledge.steps import NO_RATING, item_names
 from llard.knowledge.text import clip, one_line
 

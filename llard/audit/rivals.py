@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from llard.audit.scoring import THRESHOLD, audit_pairs
 from llard.data.dataset import Dataset
-from llard.knowledge.records import Knowledge
+from llard.data.knowledge import Knowledge
 from llard.models import Run
 from llard.models.llard import Llard
 from llard.models.losses import bpr

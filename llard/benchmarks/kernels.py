@@ -16,7 +16,7 @@ from llard.benchmarks import rivals
 from llard.benchmarks.measurement import OURS, Measurement, Options
 from llard.benchmarks.timing import Call, peak_megabytes, race
 from llard.benchmarks.workloads import dataset_named, generated_dataset
-from llard.knowledge.records import Knowledge
+from llard.data.knowledge import Knowledge
 from llard.models import Problem
 from llard.training.replay import WARM_UPS, Replay
 from llard_kernels import Graph, edge_gate, hsic, info_nce, propagate, reference

@@ -8,8 +8,8 @@ import pandas as pd
 import torch
 
 from llard.benchmarks.measurement import OURS, Measurement, Options
+from llard.environment import environment
 from llard.files import replacing
-from llard.reporting.environment import environment
 
 
 def as_table(rows: Iterable[tuple[str, Measurement]], options: Options) -> pd.DataFrame:

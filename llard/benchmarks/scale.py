@@ -35,7 +35,7 @@ def time_commands(scale: float, folder: Path, device: str) -> Iterator[Measureme
     if time_command("evaluate", size, ["evaluate", model, test], out).seconds:
         fit = replace(fit, note=f"Recall@20 {json.loads(out.read_text())['recall@20']:.3f}")
     yield fit
-    yield Measurement("its last epoch", size, seconds=load_folder(model).model.history[-1]["seconds"])
+    yield Measurement("its last epoch", size, seconds=load_folder(model).trained.history[-1]["seconds"])
     yield time_command("recommend, all users", size, ["recommend", model], out)
     yield time_command("audit", size, ["audit", model], out)
 

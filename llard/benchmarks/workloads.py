@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from llard.data.dataset import Dataset
-from llard.knowledge.records import Knowledge, Relations, TextVectors
+from llard.data.knowledge import Knowledge, Relations, TextVectors
 
 DATASETS = ("amazon", "yelp", "steam", "movielens", "generated")
 TEXT_WIDTH = 384
@@ -17,9 +17,9 @@ def dataset_named(name: str) -> Dataset:
     if name == "generated":
         return generated_dataset(11_000, 9_332, 120_464, tail=0.6)
     if name == "movielens":
-        from llard.workflow.datasets import parse_source
+        from llard.workflow.datasets import DataSource
 
-        return parse_source({"source": "movielens"}).load()[0]
+        return DataSource.parse({"source": "movielens"}).load()[0]
     from llard.data.published import load_published
 
     return load_published(name, profiles=False)[0]

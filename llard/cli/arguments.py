@@ -12,7 +12,7 @@ Logs = Annotated[
     list[Path], Argument(metavar="LOG...", help="Files of events, folders or patterns, or - for standard input.")
 ]
 Valid = Annotated[Path | None, Option(metavar="FILE", help="A second log, on which training stops.")]
-Model = Annotated[Path, Argument(metavar="MODEL", help="A folder that `llard fit` wrote.")]
+ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A folder that `llard fit` wrote.")]
 Items = Annotated[Path | None, Option(metavar="FILE", help="Item ids with titles and descriptions.")]
 Users = Annotated[Path | None, Option(metavar="FILE", help="User ids with a text about each.")]
 MinRating = Annotated[

@@ -58,7 +58,7 @@ def fit(
 ) -> None:
     """Train a model on a log.
 
-    Without --valid, a fifth of the log is held out if the method has epochs to choose or evidence to weigh, and then
+    Without --valid, a fifth of the log is held out if the method has epochs to choose or a re-ranker to teach, and then
     the model is fitted on all of it. If a run is killed, the same command resumes it.
     """
     from llard.progress import say
@@ -76,13 +76,17 @@ def fit(
 
 
 def settings(method: Annotated[str | None, Option(metavar="M", help="List this method's settings.")] = None) -> None:
-    """List every setting, with its default and meaning."""
+    """List every setting, with its default and meaning, and the methods and metrics."""
+    from llard.evaluation import METRICS
     from llard.models import METHODS
-    from llard.recommender.options import DEFAULT_METHOD, declared, settings_classes
+    from llard.recommender.options import DEFAULT_METHOD, settings_classes
+    from llard.settings import Settings
 
     for group, kind in settings_classes(method or DEFAULT_METHOD).items():
         print(f"[{group}]")
-        for key, field in declared(kind):
+        for key, field in kind.declared().items():
+            if isinstance(field.default, Settings):
+                continue
             print(f"{key} = {'(unset)' if field.default is None else field.default}\n    {field.metadata['meaning']}")
         print()
-    print(f"Methods: {', '.join(METHODS)}")
+    print(f"Methods: {', '.join(METHODS)}\nMetrics: {', '.join(METRICS)}")

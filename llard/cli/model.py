@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from llard.cli import arguments
-from llard.cli.arguments import Model, ids_from, settings_from
+from llard.cli.arguments import ModelFolder, ids_from, settings_from
 
 if TYPE_CHECKING:
     from llard.recommender import Recommender
 
 
 def recommend(
-    model: Model,
+    model: ModelFolder,
     user: Annotated[list[str] | None, Option(metavar="ID", help="A user. Repeatable. By default, all.")] = None,
     user_file: Annotated[Path | None, Option(metavar="FILE", help="Users, one id a line.")] = None,
     history: Annotated[list[str] | None, Option(metavar="ITEM", help="An item of a new user. Repeatable.")] = None,
@@ -41,7 +41,7 @@ def recommend(
 
 
 def similar(
-    model: Model,
+    model: ModelFolder,
     item: Annotated[list[str] | None, Option(metavar="ID", help="An item. Repeatable. By default, all.")] = None,
     k: arguments.Length = 10,
     exclude: arguments.Exclude = None,
@@ -65,17 +65,21 @@ def similar(
 
 
 def evaluate(
-    model: Model,
+    model: ModelFolder,
     test: Annotated[list[Path], Argument(metavar="TEST...", help="A log that the model has not seen.")],
+    metric: Annotated[
+        list[str] | None, Option(metavar="NAME@K", help="Another metric, such as mrr@10. Repeatable.")
+    ] = None,
     min_rating: arguments.MinRating = None,
     assignments: arguments.Set = None,
 ) -> None:
     """Print Recall and NDCG at 10 and 20 on a test log, as JSON."""
-    print(json.dumps(_load(model).evaluate(test, **settings_from(assignments, min_rating=min_rating)), indent=1))
+    reading = settings_from(assignments, min_rating=min_rating)
+    print(json.dumps(_load(model).evaluate(test, metric or (), **reading), indent=1))
 
 
 def audit(
-    model: Model,
+    model: ModelFolder,
     user: Annotated[list[str] | None, Option(metavar="ID", help="A user. Repeatable. By default, all.")] = None,
     top: Annotated[int | None, Option(metavar="N", help="Print only the N most suspect.")] = None,
     table_format: arguments.Format = None,
@@ -90,7 +94,7 @@ def audit(
 
 
 def clean(
-    model: Model,
+    model: ModelFolder,
     log: Annotated[Path, Argument(metavar="LOG", help="The file of interactions that the model was fitted on.")],
     out: Annotated[Path, Option(metavar="FILE", help="The copy to write, in the same format.")],
     threshold: Annotated[
@@ -107,13 +111,13 @@ def clean(
     _load(model).clean(log, out, THRESHOLD if threshold is None else threshold, **reading)
 
 
-def explain(model: Model, user: Annotated[str, Option(metavar="ID", help="The user.")]) -> None:
+def explain(model: ModelFolder, user: Annotated[str, Option(metavar="ID", help="The user.")]) -> None:
     """Print the four steps of reasoning about one user."""
     print(_load(model).explain(user))
 
 
 def export(
-    model: Model,
+    model: ModelFolder,
     out: Annotated[Path, Option(metavar="FOLDER", help="For user_vectors.parquet and item_vectors.parquet.")],
 ) -> None:
     """Write user and item vectors with their ids, as Parquet."""

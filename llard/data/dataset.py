@@ -64,14 +64,22 @@ class Dataset:
             _FORMAT.write_table(folder / f"{name}.parquet", getattr(self, name))
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        return cls(*(_FORMAT.read_table(folder / f"{name}.parquet")[0] for name in TABLES))
+    def load(cls, folder: Path, *, merged: bool = False) -> Self:
+        dataset = cls(*(_FORMAT.read_table(folder / f"{name}.parquet")[0] for name in TABLES))
+        return dataset.merged() if merged else dataset
 
 
 def pair_matrix(pairs: pd.DataFrame, shape: tuple[int, int]) -> csr_array:
     """The float32 matrix, with sorted indices, that is 1 at each (`user`, `item`) of `pairs`."""
     coordinates = pairs["user"].to_numpy(np.int32), pairs["item"].to_numpy(np.int32)
     return csr_array((np.ones(len(pairs), bool), coordinates), shape=shape).astype(np.float32)
+
+
+def find_hits(lists: np.ndarray, relevant: csr_array) -> np.ndarray:
+    """Whether each entry of `lists` is in the same row of `relevant`. Padding, −1, is never a hit."""
+    rows = np.repeat(np.arange(len(lists)), lists.shape[1])
+    found = relevant[rows, lists.ravel()] if lists.size else np.zeros(0)
+    return (found != 0).reshape(lists.shape) & (lists >= 0)
 
 
 def pair_keys(users: ArrayLike, items: ArrayLike, item_count: int) -> np.ndarray:

@@ -2,9 +2,6 @@
 
 import hashlib
 import os
-import shutil
-import urllib.request
-from http.client import HTTPException
 from pathlib import Path
 
 from llard.errors import LlardError
@@ -79,14 +76,15 @@ def blob_hash(path: Path) -> str:
 
 
 def _download(name: str, path: Path) -> None:
+    import pooch
+
     say(f"Downloading {address(name)}")
     try:
-        with replacing(path) as scratch:
-            with urllib.request.urlopen(address(name), timeout=_TIMEOUT_SECONDS) as reply, scratch.open("wb") as file:
-                shutil.copyfileobj(reply, file)
+        with replacing(path) as scratch:  # pooch knows no git hashes, so only its downloader is used.
+            pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)(address(name), str(scratch), None)
             if blob_hash(scratch) != CHECKSUMS[name]:
                 raise _unavailable(name, path, "what was downloaded has the wrong checksum")
-    except (OSError, HTTPException) as error:
+    except OSError as error:
         raise _unavailable(name, path, f"the download failed ({error})") from error
 
 

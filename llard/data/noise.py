@@ -5,10 +5,26 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from llard.data.dataset import Dataset, pair_keys
+from llard.data.dataset import Dataset, pair_keys, pair_matrix
+from llard.data.movielens import read_movielens
+from llard.data.splits import build_dataset
 from llard.errors import LlardError
 
-_MOST_ROUNDS = 100
+UNIFORM, BY_POPULARITY, DISLIKED = "uniform", "popular", "disliked"
+_MOST_ROUNDS, _HIGHEST_DISLIKE = 100, 2
+
+
+def with_known_noise(clean: Dataset, kind: str, share: float, seed: int) -> tuple[Dataset, np.ndarray]:
+    """A dataset, and whether each training pair is noise. DISLIKED is every MovieLens rating as a plain interaction."""
+    if kind == DISLIKED:
+        log, films = read_movielens()
+        noisy = build_dataset(log, items=films)
+        true = dict(zip(("user", "item"), noisy.numbers(log[log["rating"] > _HIGHEST_DISLIKE]), strict=True))
+        matrix = pair_matrix(pd.DataFrame(true), noisy.shape)
+    else:
+        plant = with_popular_false_pairs if kind == BY_POPULARITY else with_false_pairs
+        noisy, matrix = plant(clean, share, seed), clean.train_matrix
+    return noisy, matrix[noisy.train["user"].to_numpy(), noisy.train["item"].to_numpy()] == 0
 
 
 def with_false_pairs(dataset: Dataset, share: float, seed: int = 0) -> Dataset:

@@ -1,7 +1,7 @@
-"""All-rank evaluation, and stopping on validation."""
+"""Ranking every item for the test users, and measuring those lists."""
 
-from llard.evaluation.metrics import METRICS
+from llard.evaluation.metrics import METRICS, Lists
+from llard.evaluation.ranking import Ranking
 from llard.evaluation.scoring import Evaluation, evaluate
-from llard.evaluation.validation import fit_with_validation
 
-__all__ = ["METRICS", "Evaluation", "evaluate", "fit_with_validation"]
+__all__ = ["METRICS", "Evaluation", "Lists", "Ranking", "evaluate"]

@@ -1,30 +1,104 @@
-"""Recall and NDCG of ranked lists."""
+"""Measures of ranked lists, each at any length k. They are named like `recall@20`."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
-CUTOFFS = (10, 20)
-METRICS = tuple(f"{name}@{k}" for k in CUTOFFS for name in ("recall", "ndcg"))
+from llard.errors import LlardError
+from llard.registry import Registry
 
-
-def find_hits(lists: np.ndarray, relevant: csr_array) -> np.ndarray:
-    """Whether each entry of `lists` is in the same row of `relevant`. Padding, −1, is never a hit."""
-    rows = np.repeat(np.arange(len(lists)), lists.shape[1])
-    found = relevant[rows, lists.ravel()] if lists.size else np.zeros(0)
-    return (found != 0).reshape(lists.shape) & (lists >= 0)
+PAPER_METRICS = ("recall@10", "ndcg@10", "recall@20", "ndcg@20")
 
 
-def recall(hits: np.ndarray, relevant_counts: np.ndarray, k: int) -> np.ndarray:
-    return hits[:, :k].sum(1) / relevant_counts
+@dataclass(frozen=True)
+class Lists:
+    """The best k items of each test user. A metric takes these, and gives one number for each user or one for all.
+
+    Attributes:
+        k: The length that was asked for. The arrays are narrower if the model has fewer items.
+        items: Users × places, as row numbers. A list that runs out ends in −1.
+        hits: Users × places. Whether the item is among the user's test items.
+        relevant: Each user's number of test items.
+        popularity: For each item, the share of the training users who have it.
+    """
+
+    k: int
+    items: np.ndarray
+    hits: np.ndarray
+    relevant: np.ndarray
+    popularity: np.ndarray
+
+    @property
+    def ranks(self) -> np.ndarray:
+        return np.arange(1, self.hits.shape[1] + 1)
 
 
-def ndcg(hits: np.ndarray, relevant_counts: np.ndarray, k: int) -> np.ndarray:
+Metric = Callable[[Lists], np.ndarray | float]
+
+
+def recall(lists: Lists) -> np.ndarray:
+    return lists.hits.sum(1) / lists.relevant
+
+
+def ndcg(lists: Lists) -> np.ndarray:
     """The ideal list has min(k, relevant) hits. Both sums run in the same order, so a perfect list gives exactly 1."""
-    discounts = 1 / np.log2(np.arange(2, k + 2))
-    gained = (hits[:, :k] * discounts[: hits.shape[1]]).cumsum(1)[:, -1]
-    return gained / discounts.cumsum()[np.minimum(relevant_counts, k) - 1]
+    ideal = np.minimum(lists.relevant, lists.k)
+    discounts = 1 / np.log2(np.arange(max(ideal.max(), len(lists.ranks))) + 2)
+    return (lists.hits * discounts[: len(lists.ranks)]).cumsum(1)[:, -1] / discounts.cumsum()[ideal - 1]
 
 
-def all_metrics(hits: np.ndarray, relevant_counts: np.ndarray) -> dict[str, np.ndarray]:
-    """Each of METRICS for each list."""
-    return {f"{metric.__name__}@{k}": metric(hits, relevant_counts, k) for k in CUTOFFS for metric in (recall, ndcg)}
+def hit_rate(lists: Lists) -> np.ndarray:
+    return lists.hits.any(1).astype(float)
+
+
+def precision(lists: Lists) -> np.ndarray:
+    return lists.hits.sum(1) / lists.k
+
+
+def reciprocal_rank(lists: Lists) -> np.ndarray:
+    """Of the first hit, and 0 without one."""
+    return (lists.hits / lists.ranks).max(1)
+
+
+def average_precision(lists: Lists) -> np.ndarray:
+    """The precision at each hit, summed, over all the user's test items, as trec_eval has it."""
+    return (lists.hits * lists.hits.cumsum(1) / lists.ranks).sum(1) / lists.relevant
+
+
+def coverage(lists: Lists) -> float:
+    """The share of the model's items that are in some list."""
+    return len(np.unique(lists.items[lists.items >= 0])) / len(lists.popularity)
+
+
+def novelty(lists: Lists) -> np.ndarray:
+    """The mean of −log₂ popularity, in bits."""
+    is_item = lists.items >= 0
+    return (-np.log2(lists.popularity)[lists.items] * is_item).sum(1) / is_item.sum(1).clip(1)
+
+
+def parse_metrics(names: Iterable[str]) -> dict[str, tuple[Metric, int]]:
+    """The paper's four and then `names`, each with its function and its k."""
+    parsed = {}
+    for name in (*PAPER_METRICS, *names):
+        if not (parts := re.fullmatch(r"(.+)@([1-9][0-9]{0,8})", str(name).strip())):
+            raise LlardError(f"A metric is named with the length of its lists, as in hit_rate@10, not {name!r}.")
+        parsed[parts[0]] = METRICS.named(parts[1]), int(parts[2])
+    return parsed
+
+
+METRICS: Registry[Metric] = Registry(
+    "metric",
+    {
+        "recall": recall,
+        "ndcg": ndcg,
+        "hit_rate": hit_rate,
+        "precision": precision,
+        "mrr": reciprocal_rank,
+        "map": average_precision,
+        "coverage": coverage,
+        "novelty": novelty,
+    },
+    "llard.metrics",
+)

@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 
 from llard.data.dataset import Dataset
+from llard.data.knowledge import Knowledge, Relations, Source, TextVectors
 from llard.errors import LlardError
 from llard.knowledge.encoder import encode_locally
 from llard.knowledge.llm import llm_knowledge
 from llard.knowledge.published import has_vectors, published_relations, rlmrec_vectors
-from llard.knowledge.records import Knowledge, Relations, Source, TextVectors
 from llard.knowledge.settings import KnowledgeSettings
 from llard.knowledge.similarity import relations_by_similarity
 from llard.knowledge.vectors import encode_dataset, of_items_alone, own_user_texts
@@ -22,11 +22,11 @@ def build_knowledge(
     dataset: Dataset, settings: KnowledgeSettings, published: str | Path | None = None, *, user_vectors: bool = True
 ) -> Knowledge:
     """Without `user_vectors`, users' vectors are not kept, nor made by the encoder. A million would take 1.5 GB."""
-    if settings.preference == settings.relation == "llm":
-        knowledge = _from_llm(dataset, settings)
-    else:
-        vectors = build_vectors(dataset, settings, published, user_vectors=user_vectors)
-        knowledge = Knowledge(vectors, build_relations(dataset, settings, published))
+    asked = _from_llm(dataset, settings) if "llm" in (settings.preference, settings.relation) else Knowledge()
+    knowledge = Knowledge(
+        asked.vectors or build_vectors(dataset, settings, published, user_vectors=user_vectors),
+        asked.relations or build_relations(dataset, settings, published),
+    )
     if knowledge.vectors is None or user_vectors:
         return knowledge
     return replace(knowledge, vectors=replace(knowledge.vectors, users=knowledge.vectors.users[:, :0].copy()))
@@ -35,14 +35,12 @@ def build_knowledge(
 def build_vectors(
     dataset: Dataset, settings: KnowledgeSettings, published: str | Path | None = None, *, user_vectors: bool = True
 ) -> TextVectors | None:
-    """Preference knowledge, or None if its source is `none`."""
+    """Preference knowledge that costs no money, or None if its source is `none` or `llm`."""
     source, _ = chosen_sources(dataset, settings)
-    if source == "none":
+    if source in ("none", "llm"):
         return None
     if source == "published" and isinstance(published, Path) and has_vectors(published):
         return rlmrec_vectors(dataset, published)
-    if source == "llm":
-        return _from_llm(dataset, replace(settings, relation="none")).vectors
     _require(_has_text(dataset, settings), f"Preference knowledge from `{source}` needs text about items or users")
     return _encoded(source, dataset, settings, user_vectors=user_vectors)
 
@@ -50,16 +48,14 @@ def build_vectors(
 def build_relations(
     dataset: Dataset, settings: KnowledgeSettings, published: str | Path | None = None
 ) -> Relations | None:
-    """Relation knowledge, or None if its source is `none`."""
+    """Relation knowledge, likewise."""
     _, source = chosen_sources(dataset, settings)
-    if source == "none":
+    if source in ("none", "llm"):
         return None
     if source == "published":
         if published is None:
             raise LlardError("Published relation knowledge exists only for the paper's datasets. Use encoder or llm.")
         return published_relations(dataset, published)
-    if source == "llm":
-        return _from_llm(dataset, replace(settings, preference="none")).relations
     _require(_has_item_text(dataset), f"Relation knowledge from `{source}` needs text about items")
     # The mean of a user's items picks interests better than their own text does: see docs/knowledge.md.
     vectors = _encoded(source, dataset, replace(settings, preference=source, user_text=False))

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.sparse import csr_array, vstack
 
 from llard.data.dataset import Dataset, pair_matrix
-from llard.knowledge.records import HIGH, LOW, step_frame
+from llard.data.knowledge import HIGH, LOW, step_frame
 
 # A hop follows at most this many edges from a node, so that a hub costs no more than an ordinary node.
 USERS_PER_ITEM = 200

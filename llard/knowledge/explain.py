@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from llard.data.dataset import Dataset
+from llard.data.knowledge import Relations
 from llard.errors import LlardError
-from llard.knowledge.records import Relations
 from llard.knowledge.steps import item_names
 from llard.knowledge.text import one_line
 

@@ -8,9 +8,9 @@ import pandas as pd
 
 from llard.data.dataset import Dataset
 from llard.data.downloads import CHECKSUMS, fetch
+from llard.data.knowledge import Relations, TextVectors, step_frame
 from llard.data.pickles import load_npy_object, load_pickle
 from llard.errors import LlardError
-from llard.knowledge.records import Relations, TextVectors, step_frame
 from llard.knowledge.vectors import centred_vectors
 from llard.progress import say
 

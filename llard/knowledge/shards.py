@@ -10,6 +10,11 @@ class Shard(NamedTuple):
     number: int
     total: int
 
+    @classmethod
+    def named(cls, name: str | None) -> "Shard":
+        """From `2-of-8`. No name is the whole."""
+        return cls(*map(int, name.split("-of-"))) if name else WHOLE
+
     def owns(self, text: str) -> bool:
         """By content, so that equal texts meet in one shard and are paid for once."""
         return self.total == 1 or zlib.crc32(text.encode()) % self.total == self.number - 1

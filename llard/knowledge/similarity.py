@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from llard.data.dataset import Dataset
-from llard.knowledge.records import HIGH, LOW, MEDIUM, Relations, TextVectors, step_frame
+from llard.data.knowledge import HIGH, LOW, MEDIUM, Relations, TextVectors, step_frame
 from llard.knowledge.steps import FEWEST_HIGH, complete_ratings, item_names, reason_about
-from llard.knowledge.vectors import known_rows, row_dots
+from llard.vectors import known_rows, row_dots
 
 SHORTEST_HISTORY_WITH_NOISE = 5
 _EMPTY_SQUARED_LENGTH = 1e-4
@@ -16,11 +16,11 @@ _EMPTY_SQUARED_LENGTH = 1e-4
 
 def relations_by_similarity(dataset: Dataset, vectors: TextVectors, limit: int) -> Relations:
     """Each user's row in `vectors` must be made from their items."""
-    judge = _Judge(dataset, vectors)
-    return reason_about("encoder", dataset, complete_ratings(dataset, judge.rate()), limit, judge.pick)
+    reasoner = _Reasoner(dataset, vectors)
+    return reason_about("encoder", dataset, complete_ratings(dataset, reasoner.rate()), limit, reasoner.pick)
 
 
-class _Judge:
+class _Reasoner:
     """Whatever has no text is never rated, called noise or proposed."""
 
     def __init__(self, dataset: Dataset, vectors: TextVectors) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from llard.data.dataset import Dataset
+from llard.data.knowledge import HIGH, MEDIUM, PICKS, RATINGS, Relations, Source, step_frame
 from llard.knowledge.candidates import find_candidates, shuffled_rank
-from llard.knowledge.records import HIGH, MEDIUM, PICKS, RATINGS, Relations, Source, step_frame
 
 # From each step's candidates to its picks, with reasons.
 Pick = Callable[[Mapping[str, pd.DataFrame]], Mapping[str, pd.DataFrame]]

@@ -1,16 +1,12 @@
 """Preference knowledge: from texts to the centred unit vectors t_v."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from llard.data.dataset import Dataset
+from llard.data.knowledge import Source, TextVectors
 from llard.knowledge.encoder import Encode
-from llard.knowledge.records import Source, TextVectors
 from llard.knowledge.settings import KnowledgeSettings
-
-# What is left of a row that equals the mean is rounding error, which must not be scaled up to length 1.
-_NEGLIGIBLE = 1e-5
-_PAIRS_PER_CHUNK = 2048
+from llard.vectors import known_rows, unit_rows
 
 
 def own_user_texts(dataset: Dataset, settings: KnowledgeSettings) -> list[str]:
@@ -39,25 +35,6 @@ def of_items_alone(source: Source, dataset: Dataset, items: np.ndarray) -> TextV
 def _with_centred_items(source: Source, users: np.ndarray, item_units: np.ndarray) -> TextVectors:
     centre = _centre(item_units)
     return TextVectors(source, users, centred(item_units, centre), centre)
-
-
-def known_rows(vectors: np.ndarray) -> np.ndarray:
-    return np.asarray(vectors.any(axis=1))
-
-
-def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    lengths = np.sqrt(np.einsum("nd,nd->n", vectors, vectors))[:, None]
-    return np.divide(vectors, lengths, out=np.zeros(vectors.shape, np.float32), where=lengths > _NEGLIGIBLE)
-
-
-def row_dots(left: np.ndarray, left_rows: ArrayLike, right: np.ndarray, right_rows: ArrayLike) -> np.ndarray:
-    """left[a]·right[b] for each a and b, without gathering all the rows at once."""
-    a, b = np.asarray(left_rows), np.asarray(right_rows)
-    dots = np.empty(len(a), np.float32)
-    for start in range(0, len(a), _PAIRS_PER_CHUNK):
-        chunk = slice(start, start + _PAIRS_PER_CHUNK)
-        dots[chunk] = np.einsum("nd,nd->n", left[a[chunk]], right[b[chunk]])
-    return dots
 
 
 def centred(units: np.ndarray, centre: np.ndarray) -> np.ndarray:

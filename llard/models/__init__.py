@@ -2,6 +2,7 @@
 
 from llard.models.method import Batch, Learner, Method, MethodSettings, Problem
 from llard.models.ranker import Ranker
-from llard.models.registry import METHODS, Run
+from llard.models.registry import METHODS
+from llard.models.run import Run
 
 __all__ = ["METHODS", "Batch", "Learner", "Method", "MethodSettings", "Problem", "Ranker", "Run"]

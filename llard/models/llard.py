@@ -13,7 +13,7 @@ import numpy as np
 from torch import Tensor
 
 from llard.data.dataset import pair_keys
-from llard.knowledge.records import Relations
+from llard.data.knowledge import Relations
 from llard.models.backbone import Encoder
 from llard.models.gate import Gate
 from llard.models.losses import aligned, bpr, distinct
@@ -21,7 +21,7 @@ from llard.models.method import Batch, BlockLearner, BlockSettings, Problem
 from llard.models.ranker import Ranker
 from llard.models.streams import branches, side_by_side
 from llard.models.text import TextProjection
-from llard.settings import setting
+from llard.settings import inherited, setting
 from llard_kernels import hsic
 
 TEXT_HIDDEN = 64
@@ -35,6 +35,7 @@ class LlardSettings(BlockSettings):
     preference_weight: float = setting(0.01, "Inside α: InfoNCE against the text vectors.", at_least=0)
     relation_weight: float = setting(0.01, "Inside α: InfoNCE against the relation view.", at_least=0)
     relation_ranking_weight: float = setting(1.0, "Inside α: the relation view's own ranking loss.", at_least=0)
+    max_steps: int | None = inherited(BlockSettings, "max_steps", 256)  # Or an epoch costs the square of a large log.
     temperature: float = setting(0.2, "τ, of InfoNCE.", above=0)
     bandwidth: float = setting(0.5, "Of HSIC's Gaussian kernel.", at_least=0.01)
     gate_temperature: float = setting(0.2, "τ_g, of the gate's sigmoid. The paper's text has 1e-4.", above=0)

@@ -10,7 +10,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor, nn
 
-from llard.knowledge.records import Knowledge
+from llard.data.knowledge import Knowledge
 from llard.models.ranker import Ranker
 from llard.models.streams import side_by_side
 from llard.settings import Settings, setting
@@ -133,6 +133,8 @@ class Method(Generic[S]):
         search_space: The values that tuning may try for each setting.
         uses_vectors, uses_relations: Which knowledge it reads, where there is any.
         uses_user_vectors: Whether, of the text vectors, it reads the users' too.
+        shows_relations: Whether a fit builds the relations that are asked for by name all the same, for `explain`.
+        ranks_new_items: Whether its ranker has `with_new_items`.
         needs_vectors: Whether it cannot run without preference knowledge.
         learns_from_held_out: Whether `Learner.finish` needs held-out pairs, or an earlier ranker that had them.
     """
@@ -145,6 +147,8 @@ class Method(Generic[S]):
     uses_vectors: ClassVar[bool] = False
     uses_user_vectors: ClassVar[bool] = True
     uses_relations: ClassVar[bool] = False
+    shows_relations: ClassVar[bool] = False
+    ranks_new_items: ClassVar[bool] = False
     needs_vectors: ClassVar[bool] = False
     learns_from_held_out: ClassVar[bool] = False
 

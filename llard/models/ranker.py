@@ -8,7 +8,7 @@ import torch
 from scipy.sparse import csr_array, diags_array
 from torch import Tensor
 
-from llard.knowledge.vectors import unit_rows
+from llard.vectors import unit_rows
 from llard_kernels import top_k
 
 _CSR_PARTS = ("data", "indices", "indptr")
@@ -42,6 +42,10 @@ class Ranker:
     def item_directions(self) -> np.ndarray:
         """Unit vectors whose cosines say how alike items are."""
         return unit_rows(self.item_vectors)
+
+    def with_new_items(self, text: np.ndarray) -> Self:
+        """Add items that nobody has taken to, by their text vectors. Only for a method that `ranks_new_items`."""
+        raise NotImplementedError
 
     def top_k(
         self,

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
@@ -24,31 +24,34 @@ from llard.data.reading import (
 )
 from llard.errors import LlardError
 from llard.evaluation import evaluate
+from llard.evaluation.metrics import parse_metrics
 from llard.knowledge import explain_user
 from llard.progress import say
 from llard.recommender import fitting, new_items
 from llard.recommender.auditing import Auditor
-from llard.recommender.fitted import Fitted
 from llard.recommender.folder import load_folder, save_folder
 from llard.recommender.ids import Ids, id_texts
 from llard.recommender.lists import ListMaker, Lists
+from llard.recommender.model import Model
 from llard.recommender.options import DEFAULT_METHOD, Options
 
 NEW_USER = "(new)"
 
 
 @dataclass(frozen=True)
-class _State:
-    fitted: Fitted
+class _Serving:
+    """A model, and what is made from it to answer in the log's ids."""
+
+    model: Model
     users: Ids
     items: Ids
     lists: ListMaker
     auditor: Auditor
 
     @classmethod
-    def of(cls, fitted: Fitted) -> Self:
-        ids = Ids("user", fitted.users), Ids("item", fitted.items)
-        return cls(fitted, *ids, ListMaker(fitted), Auditor(fitted))
+    def of(cls, model: Model) -> Self:
+        ids = Ids("user", model.users), Ids("item", model.items)
+        return cls(model, *ids, ListMaker(model), Auditor(model))
 
 
 class Recommender:
@@ -64,7 +67,7 @@ class Recommender:
 
     def __init__(self, method: str = DEFAULT_METHOD, **settings: Any) -> None:
         self._settings = {"method": method, **settings}
-        self._fitted_state: _State | None = None
+        self._loaded: _Serving | None = None
         Options.parse(self._settings)  # A mistake is refused here, where it was made.
 
     def fit(
@@ -88,7 +91,7 @@ class Recommender:
         """
         options = Options.parse(self._settings | settings)
         folder = None if checkpoints is None else Path(checkpoints).expanduser()
-        self._fitted_state = _State.of(fitting.fit(options, log, valid, items, users, folder))
+        self._loaded = _Serving.of(fitting.fit(options, log, valid, items, users, folder))
         return self
 
     def recommend(
@@ -104,28 +107,32 @@ class Recommender:
             exclude: Items to leave out.
             only: The only items to choose from.
         """
-        state, k, allowed = self._state, self._length(k), self._allowed(exclude, only)
+        serving, k, allowed = self._serving, self._length(k), self._allowed(exclude, only)
         if history is not None:
             histories = _by_user(users, history)
             lists = self._for_histories(histories, k, allowed)
             return self._table(("user", "item"), np.array(list(histories), object), lists)
-        rows = np.arange(len(state.fitted.dataset.users)) if users is None else state.users.find(users)
-        return self._table(("user", "item"), state.users.texts[rows], state.lists.for_users(rows, k, allowed))
+        rows = np.arange(len(serving.model.dataset.users)) if users is None else serving.users.find(users)
+        return self._table(("user", "item"), serving.users.texts[rows], serving.lists.for_users(rows, k, allowed))
 
     def similar_items(self, items: Any = None, k: int = 10, *, exclude: Any = None, only: Any = None) -> pd.DataFrame:
         """The k items nearest to each, by default to all, as columns item, rank, similar and score."""
-        state = self._state
-        rows = np.arange(len(state.items.texts)) if items is None else state.items.find(items)
+        serving = self._serving
+        rows = np.arange(len(serving.items.texts)) if items is None else serving.items.find(items)
         allowed = self._allowed(exclude, only)
-        if only is None:  # An item without pairs has the mean taste of several others, which is near to many.
-            allowed = state.lists.has_pairs if allowed is None else allowed & state.lists.has_pairs
-        lists = state.lists.similar_to(rows, self._length(k), allowed)
-        return self._table(("item", "similar"), state.items.texts[rows], lists)
+        if only is None:  # An item without pairs has the mean embedding of several others, which is near to many.
+            allowed = serving.lists.has_pairs if allowed is None else allowed & serving.lists.has_pairs
+        lists = serving.lists.similar_to(rows, self._length(k), allowed)
+        return self._table(("item", "similar"), serving.items.texts[rows], lists)
 
-    def evaluate(self, test: TableSource, **reading: Any) -> dict[str, float]:
-        """Recall and NDCG at 10 and 20 on a log, which is read as the training log was unless `reading` differs."""
-        fitted = self._state.fitted
-        result = evaluate(fitted.model, fitted.dataset, self._read(test, reading).pairs)
+    def evaluate(self, test: TableSource, metrics: str | Sequence[str] = (), **reading: Any) -> dict[str, float]:
+        """Recall and NDCG at 10 and 20, and any further `metrics` such as "hit_rate@5".
+
+        The log `test` is read as the training log was, unless `reading` differs.
+        """
+        parse_metrics(metrics := [metrics] if isinstance(metrics, str) else metrics)
+        model = self._serving.model
+        result = evaluate(model.trained, model.dataset, self._read(test, reading).pairs, metrics=metrics)
         counts = {name: getattr(result, name) for name in ("unknown_users", "unknown_item_pairs", "seen_pairs")}
         return result.means | {"users": len(result.per_user)} | counts
 
@@ -142,9 +149,9 @@ class Recommender:
 
     def audit_in_blocks(self, users: Any = None, top: int | None = None) -> Iterator[pd.DataFrame]:
         """As `audit`, for a log whose reasons would not all fit in memory."""
-        state = self._state
+        serving = self._serving
         count = None if top is None else _count("top", top)
-        return state.auditor.blocks(None if users is None else state.users.find(users), count)
+        return serving.auditor.blocks(None if users is None else serving.users.find(users), count)
 
     def clean(
         self, log: str | os.PathLike[str], out: str | os.PathLike[str], threshold: float = THRESHOLD, **reading: Any
@@ -157,7 +164,7 @@ class Recommender:
         source, target = Path(log).expanduser(), Path(out).expanduser()
         require_copyable(source, target)
         read = self._read(source, reading, must_share=False)
-        noise = self._state.auditor.noise_of(read)
+        noise = self._serving.auditor.noise_of(read)
         suspects = read.events.table.index.to_numpy()[noise > threshold]
         copy_without(read, suspects, target)
         unscored = read.source_rows - np.count_nonzero(~np.isnan(noise))
@@ -167,49 +174,49 @@ class Recommender:
 
     def add_items(self, items: TableSource, **reading: Any) -> Self:
         """Also rank those items of a catalogue that the model lacks, by their text. Nothing is retrained."""
-        fitted = self._state.fitted
-        if obstacle := new_items.obstacle(fitted):
+        model = self._serving.model
+        if obstacle := new_items.obstacle(model):
             raise LlardError(f"New items cannot be added: {obstacle}.")
-        entries = read_items(items, fitted.known_items, self._reading(reading), fitted.schema, math.inf).new
+        entries = read_items(items, model.known_items, self._reading(reading), model.schema, math.inf).new
         assert entries is not None
         say(f"Adding {len(entries):,} items that are new and have text.")
-        self._fitted_state = _State.of(new_items.with_new_items(fitted, entries))
+        self._loaded = _Serving.of(new_items.with_new_items(model, entries))
         return self
 
     def explain(self, user: Any) -> str:
         """The four steps of reasoning about one user, with titles and reasons."""
-        fitted, users = self._state.fitted, self._state.users
+        model, users = self._serving.model, self._serving.users
         row = users.vocabulary.number(user := _one_id(user))
-        if row >= len(fitted.dataset.users):
+        if row >= len(model.dataset.users):
             raise LlardError(f"User {user!r} liked nothing, so they get the most popular of the items that are left.")
-        return explain_user(fitted.dataset, fitted.steps, user if row < 0 else users.texts[row])
+        return explain_user(model.dataset, model.steps, user if row < 0 else users.texts[row])
 
     def knows(self, role: Literal["user", "item"], ids: Any) -> np.ndarray:
         """Whether the model answers to each of these ids."""
-        vocabulary = (self._state.users if role == "user" else self._state.items).vocabulary
+        vocabulary = (self._serving.users if role == "user" else self._serving.items).vocabulary
         return np.array([vocabulary.number(text) >= 0 for text in id_texts(ids)], bool)
 
     @property
     def events(self) -> pd.DataFrame:
         """The log as it was read: columns user, item, time, kind and weight, and perhaps rating and quantity."""
-        return self._state.fitted.events.table.reset_index(drop=True)
+        return self._serving.model.events.table.reset_index(drop=True)
 
     @property
     def users(self) -> pd.Index:
-        return pd.Index(self._state.fitted.dataset.users["id"], name="user")
+        return pd.Index(self._serving.model.dataset.users["id"], name="user")
 
     @property
     def items(self) -> pd.Index:
-        return pd.Index(self._state.fitted.dataset.items["id"], name="item")
+        return pd.Index(self._serving.model.dataset.items["id"], name="item")
 
     @property
     def titles(self) -> pd.Series:
         """By item id. "" where the catalogue had none."""
-        return self._state.fitted.dataset.items["title"].set_axis(self.items)
+        return self._serving.model.dataset.items["title"].set_axis(self.items)
 
     def user_vectors(self) -> pd.DataFrame:
         """One row for each user id. Its dot product with an item's vector is that item's score, or its first stage."""
-        ranker = self._state.fitted.model.ranker
+        ranker = self._serving.model.trained.ranker
         vectors = self._vectors(ranker.user_vectors, self.users)
         if not ranker.is_dot_product:
             say(f"The score is more than a dot product. The vectors' top 20 share {self.vector_overlap():.1%} with it.")
@@ -217,55 +224,55 @@ class Recommender:
 
     def vector_overlap(self) -> float:
         """The share of `recommend`'s top 20 that the vectors alone put in their top 20, on a sample of users."""
-        return self._state.lists.vector_overlap()
+        return self._serving.lists.vector_overlap()
 
     def item_vectors(self) -> pd.DataFrame:
-        return self._vectors(self._state.fitted.model.ranker.item_vectors, self.items)
+        return self._vectors(self._serving.model.trained.ranker.item_vectors, self.items)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder. A model that is there is replaced, and any other folder with files is refused."""
-        save_folder(self._state.fitted, Path(folder).expanduser())
+        save_folder(self._serving.model, Path(folder).expanduser())
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:
         return cls.of(load_folder(Path(folder).expanduser()))
 
     @classmethod
-    def of(cls, fitted: Fitted) -> Self:
+    def of(cls, model: Model) -> Self:
         """Around a trained model. Fitting it again reads and trains as before, with default knowledge."""
-        run, reading = fitted.model.run, fitted.reading.as_dict()
+        run, reading = model.trained.run, model.reading.as_dict()
         recommender = cls(run.method, backbone=run.backbone, seed=run.seed, **run.settings.as_dict(), **reading)
-        recommender._fitted_state = _State.of(fitted)
+        recommender._loaded = _Serving.of(model)
         return recommender
 
     @property
-    def _state(self) -> _State:
-        if self._fitted_state is None:
+    def _serving(self) -> _Serving:
+        if self._loaded is None:
             raise LlardError("This Recommender has no model yet. Call fit, or Recommender.load.")
-        return self._fitted_state
+        return self._loaded
 
     def _vectors(self, vectors: np.ndarray, ids: pd.Index) -> pd.DataFrame:
         if not vectors.any():
-            raise LlardError(f"The method {self._state.fitted.model.run.method} learns no vectors.")
+            raise LlardError(f"The method {self._serving.model.trained.run.method} learns no vectors.")
         return pd.DataFrame(vectors, ids, copy=True)
 
     def _length(self, k: int) -> int:
-        return min(_count("k", k), len(self._state.items.texts))
+        return min(_count("k", k), len(self._serving.items.texts))
 
     def _reading(self, changes: Mapping[str, Any]) -> ReadingSettings:
-        return ReadingSettings.parse({**self._state.fitted.reading.as_dict(), **changes})
+        return ReadingSettings.parse({**self._serving.model.reading.as_dict(), **changes})
 
     def _read(self, log: TableSource, reading: Mapping[str, Any], *, must_share: bool = True) -> Log:
-        fitted = self._state.fitted
-        read = read_log(log, self._reading(reading), fitted.schema, reviews=False)
-        read = read.matched({"user": fitted.users, "item": fitted.items}, "the model", must_share=must_share)
+        model = self._serving.model
+        read = read_log(log, self._reading(reading), model.schema, reviews=False)
+        read = read.matched({"user": model.users, "item": model.items}, "the model", must_share=must_share)
         say(read.describe())
         return read
 
     def _allowed(self, exclude: Any, only: Any) -> np.ndarray | None:
         if exclude is None and only is None:
             return None
-        items = self._state.items
+        items = self._serving.items
         allowed = np.full(len(items.texts), only is None)
         for ids, value in ((only, True), (exclude, False)):
             if ids is not None:
@@ -273,23 +280,23 @@ class Recommender:
         return allowed
 
     def _for_histories(self, histories: dict[str, Any], k: int, allowed: np.ndarray | None) -> Lists:
-        state = self._state
-        trained, item_count = state.fitted.dataset.shape
+        serving = self._serving
+        trained, item_count = serving.model.dataset.shape
 
         def matrix(columns: list[Any], width: int) -> Any:
             pairs = [(row, column) for row, some in enumerate(columns) for column in some]
             return pair_matrix(pd.DataFrame(pairs, columns=["user", "item"]), (len(columns), width))
 
-        given = matrix([state.items.find(items) for items in histories.values()], item_count)
-        rows = map(state.users.vocabulary.number, histories)
-        known = matrix([[row] if row >= 0 else [] for row in rows], len(state.users.texts))
-        liked = given.maximum(known[:, :trained] @ state.lists.seen).sorted_indices()
-        return state.lists.for_histories(liked, known @ state.lists.disliked, k, allowed)
+        given = matrix([serving.items.find(items) for items in histories.values()], item_count)
+        rows = map(serving.users.vocabulary.number, histories)
+        known = matrix([[row] if row >= 0 else [] for row in rows], len(serving.users.texts))
+        liked = given.maximum(known[:, :trained] @ serving.lists.seen).sorted_indices()
+        return serving.lists.for_histories(liked, known @ serving.lists.disliked, k, allowed)
 
     def _table(self, names: tuple[str, str], owners: np.ndarray, lists: Lists) -> pd.DataFrame:
         items, scores = lists
         rows, places = np.nonzero(items >= 0)
-        ranked = self._state.items.texts[items[rows, places]]
+        ranked = self._serving.items.texts[items[rows, places]]
         owner, member = names
         return pd.DataFrame({owner: owners[rows], "rank": places + 1, member: ranked, "score": scores[rows, places]})
 

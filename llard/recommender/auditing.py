@@ -11,23 +11,23 @@ from llard.audit import Audit, Reasons, audit_pairs
 from llard.data.dataset import pair_keys
 from llard.data.reading import Log
 from llard.errors import LlardError
-from llard.recommender.fitted import Fitted
+from llard.recommender.model import Model
 
 _ROWS_PER_BLOCK = 200_000
 
 
 class Auditor:
-    def __init__(self, fitted: Fitted) -> None:
-        self._fitted, self._pairs = fitted, fitted.dataset.train[["user", "item"]]
+    def __init__(self, model: Model) -> None:
+        self._model, self._pairs = model, model.dataset.train[["user", "item"]]
 
     @cached_property
     def _audit(self) -> Audit:
         """A loaded model keeps it in its folder, if that can be written to."""
-        fitted, file = self._fitted, self._fitted.audit_file
+        model, file = self._model, self._model.audit_file
         if file is not None:
             with suppress(LlardError):  # It is missing or damaged, and can be made again.
                 return Audit.load(file)
-        audit = audit_pairs(fitted.dataset, fitted.knowledge, fitted.model.run.seed, fitted.device)
+        audit = audit_pairs(model.dataset, model.knowledge, model.trained.run.seed, model.device)
         if file is not None and file.parent.exists():  # It does not if the model has been replaced since.
             with suppress(OSError):
                 audit.save(file)
@@ -35,11 +35,11 @@ class Auditor:
 
     def blocks(self, users: np.ndarray | None, top: int | None) -> Iterator[pd.DataFrame]:
         """Most suspect first, in tables of a bounded size, of which there is always one."""
-        dataset, audit = self._fitted.dataset, self._audit
+        dataset, audit = self._model.dataset, self._audit
         order = np.argsort(-audit.beaten_by, kind="stable")
         if users is not None:
             order = order[self._pairs["user"].isin(users).to_numpy()[order]]
-        order, reasons = order[:top], Reasons(dataset, audit, self._fitted.knowledge.relations)
+        order, reasons = order[:top], Reasons(dataset, audit, self._model.knowledge.relations)
         for rows in np.array_split(order, len(order) // _ROWS_PER_BLOCK + 1):
             user, item = self._pairs.iloc[rows].to_numpy().T
             ids = {"user": dataset.users["id"].array[user], "item": dataset.items["id"].array[item]}
@@ -47,7 +47,7 @@ class Auditor:
 
     def noise_of(self, log: Log) -> np.ndarray:
         """For each of the log's events. NaN where it is no like, or the model was not trained on its pair."""
-        dataset = self._fitted.dataset
+        dataset = self._model.dataset
         user, item = dataset.numbers(log.events.table)
         trained = pd.Index(pair_keys(self._pairs["user"], self._pairs["item"], len(dataset.items)))
         rows = trained.get_indexer(pair_keys(user, item, len(dataset.items)))

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, eye_array
 
-from llard.data.dataset import pair_matrix
+from llard.data.dataset import find_hits, pair_matrix
 from llard.errors import LlardError
-from llard.evaluation.metrics import find_hits
 from llard.models import Ranker
-from llard.recommender.fitted import Fitted
+from llard.recommender.model import Model
 
 Lists = tuple[np.ndarray, np.ndarray]  # Items and their scores, one row for each list.
 _OVERLAP_USERS, _OVERLAP_K = 2000, 20
@@ -20,13 +19,11 @@ _OVERLAP_USERS, _OVERLAP_K = 2000, 20
 class ListMaker:
     """`allowed` is one boolean per item, and k is at most their number."""
 
-    def __init__(self, fitted: Fitted) -> None:
-        self.ranker, self.seen = fitted.model.ranker, fitted.dataset.train_matrix
-        events = fitted.events.passed_over()
-        pairs = pd.DataFrame(
-            {"user": fitted.users.numbers(events["user"]), "item": fitted.items.numbers(events["item"])}
-        )
-        self.disliked = pair_matrix(pairs[pairs["item"] >= 0], (len(fitted.users), len(fitted.items)))
+    def __init__(self, model: Model) -> None:
+        self.ranker, self.seen = model.trained.ranker, model.dataset.train_matrix
+        events = model.events.passed_over()
+        pairs = pd.DataFrame({"user": model.users.numbers(events["user"]), "item": model.items.numbers(events["item"])})
+        self.disliked = pair_matrix(pairs[pairs["item"] >= 0], (len(model.users), len(model.items)))
 
     def for_users(self, users: np.ndarray, k: int, allowed: np.ndarray | None) -> Lists:
         """Those past the end of `seen` liked nothing."""

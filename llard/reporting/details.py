@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from llard.errors import LlardError
+from llard.evaluation import Evaluation
 from llard.files import Format
 
 _FORMAT = Format("row details", 1)
@@ -36,8 +37,6 @@ class Details:
     @classmethod
     def from_evaluations(cls, paths: Sequence[Path]) -> Self:
         """From the evaluation file of each seed."""
-        from llard.evaluation import Evaluation  # It loads torch, which most tables can do without.
-
         seeds = [Evaluation.load(path) for path in paths]
         users = {_hash(seed.per_user[["user", "history"]]) for seed in seeds}
         if len(users) > 1:

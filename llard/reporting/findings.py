@@ -4,14 +4,16 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
+from llard.data.dataset import Dataset, load_test_pairs
 from llard.errors import LlardError
+from llard.files import read_as_text
 from llard.reporting.details import Details
 from llard.reporting.reasoning import Reasoning
-from llard.reporting.results import Entry, Result, Row, by_row, load_entries
+from llard.reporting.results import Entry, Omission, Result, Row, by_row, load_entries
 from llard.reporting.table1 import in_order
 from llard.reporting.variants import PLAIN
 
@@ -39,6 +41,35 @@ class Findings:
     reasoning: Reasoning | None = None
     detections: pd.DataFrame = field(default_factory=pd.DataFrame)
     benchmarks: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @classmethod
+    def of_files(
+        cls,
+        parts: Iterable[tuple[str, str, list[str]]],
+        omissions: list[dict[str, Any]],
+        labels: Mapping[str, str],
+        details: bool = True,
+    ) -> Self:
+        """From the workflow's outputs. A part is a kind, the name of its variant or dataset, and its files."""
+        findings, sizes = cls(labels, {PLAIN: [Omission(**row) for row in omissions]}), []
+        files: dict[tuple[str, str], list[Path]] = {}
+        for kind, name, paths in parts:
+            files.setdefault((kind, name), []).extend(map(Path, paths))
+        for (kind, name), found in files.items():
+            if kind == "results":
+                findings.add_results(name, found, details=details)
+            elif kind == "dataset":
+                dataset, test = Dataset.load(found[0]), load_test_pairs(found[1])
+                counts = {"training": len(dataset.train), "validation": len(dataset.valid), "test": len(test)}
+                shape = {"users": len(dataset.users), "items": len(dataset.items), "interactions": sum(counts.values())}
+                sizes.append({"dataset": name} | shape | counts)
+            elif kind == "reasoning" and found[0].stat().st_size:
+                findings.reasoning = Reasoning.load(found[0])
+        findings.sizes = pd.DataFrame(sizes)
+        findings.trials, findings.detections = (
+            read_as_text(files.get((kind, ""), [])) for kind in ("trials", "detection")
+        )
+        return findings
 
     def add_results(self, variant: str, paths: Iterable[Path], *, details: bool = True) -> None:
         """From result files of the workflow. The details come from the evaluation file beside each."""

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 
 from llard.data.dataset import Dataset
+from llard.data.knowledge import PICKS
 from llard.errors import LlardError
 from llard.files import Format
 from llard.knowledge import Relations, explain_user
-from llard.knowledge.records import PICKS
 from llard.knowledge.steps import item_names
 from llard.knowledge.text import one_line
 

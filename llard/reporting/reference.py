@@ -13,9 +13,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from llard.files import read_as_text, write_csv
 from llard.progress import say
 from llard.reporting import exhibits
-from llard.reporting.csv_files import read_as_text, write_csv
 from llard.reporting.details import Details
 from llard.reporting.findings import Findings
 from llard.reporting.reasoning import Reasoning

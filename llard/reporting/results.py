@@ -7,7 +7,16 @@ from typing import Any, NamedTuple
 
 from llard.files import Format
 
-_FORMAT = Format("results", 1)
+
+def _rename_settings(data: None, facts: dict[str, Any]) -> tuple[None, dict[str, Any]]:
+    for entry in facts["entries"]:
+        if entry["method"] == "llard-plus" and "settings" in entry:
+            names, settings = {"judge": "rerank", "text_evidence": "text_features"}, entry["settings"]
+            settings["method"] = {names.get(name, name): value for name, value in settings["method"].items()}
+    return data, facts
+
+
+_FORMAT = Format("results", 2, {1: _rename_settings})
 
 
 class Row(NamedTuple):

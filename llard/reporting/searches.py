@@ -10,7 +10,6 @@ from llard.files import replacing
 
 SEARCH = ["dataset", "backbone", "method"]
 SCORE = "validation_recall@20"
-COLUMNS = [*SEARCH, "trial", "settings", SCORE, "epochs", "stopped_by"]
 _HEADING = "# The trial of each search with the best validation Recall@20. Copy these into config/tuned.yaml.\n"
 
 

@@ -1,12 +1,13 @@
 """Table 1: one row per dataset, backbone, method and protocol, averaged over seeds."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from llard.reporting.csv_files import write_csv
+from llard.files import write_csv
 from llard.reporting.results import Entry, Omission, Result, Row, by_row
 
 _PAPER = pd.read_csv(Path(__file__).with_name("paper_table1.csv"), comment="#", index_col=[0, 1, 2])
@@ -21,7 +22,8 @@ _COLUMNS = [
 
 def table1(entries: Iterable[Entry], methods: Sequence[str] = ()) -> pd.DataFrame:
     rows = by_row(entries)
-    return pd.DataFrame([_row(rows[row]) for row in in_order(rows, methods)], columns=_COLUMNS)
+    records = [_row(rows[row]) for row in in_order(rows, methods)]
+    return pd.DataFrame(records, columns=list(dict.fromkeys(chain(_COLUMNS, *records))))  # Further metrics come last.
 
 
 def in_order(rows: Iterable[Row], methods: Sequence[str]) -> list[Row]:

@@ -5,6 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+import pandas as pd
+from tabulate import tabulate
+
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
@@ -49,12 +52,13 @@ def as_markdown(table: Table) -> str:
         return f"{mark}{escape_markdown(cell.text)}{mark} {escape_markdown(cell.spread)}".strip()
 
     headings = [f"{group} {name}".strip() for group, names in table.groups.items() for name in names]
-    lines = [
+    body = tabulate(
+        [list(map(cell, row)) for row in table.rows],
         list(map(escape_markdown, [*table.stub, *headings])),
-        ["---"] * len(table.stub) + ["--:"] * len(headings),
-        *(list(map(cell, row)) for row in table.rows),
-    ]
-    body = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        "pipe",
+        colalign=["left"] * len(table.stub) + ["right"] * len(headings),
+        disable_numparse=True,
+    )
     return "\n\n".join([escape_markdown(table.caption), body, *map(escape_markdown, table.notes)]) + "\n"
 
 
@@ -69,26 +73,22 @@ def as_latex(table: Table) -> str:
         form = {"best": r"\textbf{%s}", "next": r"\underline{%s}", "": "%s"}[cell.rank]
         return form % _latex(cell.text) + (rf" {{\scriptsize {_latex(cell.spread)}}}" if cell.spread else "")
 
-    def line(cells: list[str]) -> str:
-        return " & ".join(cells) + r" \\"
-
+    groups = [("", table.stub), *table.groups.items()]
+    headings = [(_latex(group), _latex(name)) for group, names in groups for name in names]
+    rows = [
+        [r"\hline " * table.starts_block(at) + cell(first), *map(cell, rest)]
+        for at, (first, *rest) in enumerate(table.rows)
+    ]
+    style = pd.DataFrame(rows, columns=pd.MultiIndex.from_tuples(headings)).style.hide(axis="index")
+    style = style if any(table.groups) else style.hide(axis="columns", level=0)
+    rules = [{"selector": rule, "props": ":hline;"} for rule in ("toprule", "bottomrule")]
     columns = "l" * len(table.stub) + "".join("|" + "r" * len(names) for names in table.groups.values())
-    spans = [rf"\multicolumn{{{len(names)}}}{{c}}{{{_latex(group)}}}" for group, names in table.groups.items()]
     lines = [
         r"\begin{table*}",
         r"\centering",
         rf"\caption{{{_latex(table.caption)}}}",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\hline",
-        *([line([""] * len(table.stub) + spans)] if any(table.groups) else []),
-        line([_latex(name) for names in [table.stub, *table.groups.values()] for name in names]),
-        *(
-            r"\hline " * table.starts_block(number) + line(list(map(cell, row)))
-            for number, row in enumerate(table.rows)
-        ),
-        r"\hline",
-        r"\end{tabular}}",
+        style.set_table_styles(rules).to_latex(column_format=columns, multicol_align="c").rstrip() + "}",
         *(rf"\par\smallskip{{\footnotesize\raggedright {_latex(note)}\par}}" for note in table.notes),
         r"\end{table*}",
     ]

@@ -5,11 +5,6 @@ from typing import NamedTuple
 PLAIN = ""
 FALSE_PAIRS = "false_pairs"  # The key of their share among a result's data settings.
 _NOISE = "noise-"
-UNIFORM, BY_POPULARITY, DISLIKED = "uniform", "popular", "disliked"  # The kinds of noise that scores are to find.
-DETECTION_COLUMNS = [
-    *("dataset", "noise", "score", "auc", "noise_removed", "others_removed"),
-    *("best_epoch", "pairs", "noise_pairs", "knowledge"),
-]
 
 
 class Ablation(NamedTuple):
@@ -26,8 +21,8 @@ ABLATIONS = {
     "no-knowledge": Ablation("alpha", "Without any knowledge"),
     "no-preference": Ablation("preference_weight", "Without preference knowledge"),
     "no-relation": Ablation("relation_weight", "Without relation knowledge"),
-    "no-judge": Ablation("judge", "Without the judge", "llard-plus", False),
-    "no-text-evidence": Ablation("text_evidence", "Without text as evidence", "llard-plus", False),
+    "no-judge": Ablation("rerank", "Without the re-ranker", "llard-plus", False),
+    "no-text-evidence": Ablation("text_features", "Without text among the features", "llard-plus", False),
     "no-text-input": Ablation("text_input", "Without text as input", "llard-plus", False),
     "no-popularity": Ablation("popularity", "Without the popularity prior", "llard-plus"),
     "no-propagation": Ablation("layers", "Without propagation", "llard-plus"),

@@ -1,5 +1,7 @@
-"""Where to train."""
+"""Where to train, and in which of torch's modes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 import torch
@@ -22,6 +24,18 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
     if obstacle := _obstacle(device):
         raise LlardError(obstacle)
     return device
+
+
+@contextmanager
+def torch_defaults() -> Iterator[None]:
+    """The caller's program may have set another default type, or be in inference mode."""
+    before = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        with torch.inference_mode(False):
+            yield
+    finally:
+        torch.set_default_dtype(before)
 
 
 def _obstacle(gpu: torch.device | None) -> str | None:

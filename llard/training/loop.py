@@ -9,12 +9,12 @@ import torch
 from scipy.sparse import csr_array
 
 from llard.data.dataset import Dataset
+from llard.data.knowledge import Knowledge
 from llard.errors import LlardError
-from llard.knowledge.records import Knowledge
-from llard.models import METHODS, Learner, Problem, Ranker, Run
+from llard.models import Learner, Problem, Ranker, Run
 from llard.progress import console, progress_bar, say
 from llard.training.checkpoint import Checkpoint
-from llard.training.devices import choose_device
+from llard.training.devices import choose_device, torch_defaults
 from llard.training.history import History
 from llard.training.memory import explaining_no_memory, require_memory
 from llard.training.trained import StoppedBy, TrainedModel
@@ -27,6 +27,7 @@ Validator = Callable[[Ranker], float]
 
 
 @explaining_no_memory()
+@torch_defaults()
 def train(
     run: Run,
     dataset: Dataset,
@@ -46,8 +47,8 @@ def train(
         dataset: Its training pairs are learned.
         knowledge: The method takes the parts that it uses.
         validate: Scores a ranker after each epoch. The best epoch is kept, and the run's patience stops training.
-        held_out: Pairs on which a method that `learns_from_held_out` weighs its evidence, once the epochs are over.
-        earlier: For a refit of such a method, the ranker whose weighing it takes over.
+        held_out: Pairs on which a method that `learns_from_held_out` teaches its re-ranker, once the epochs are over.
+        earlier: For a refit of such a method, the ranker whose re-ranker it takes over.
         epochs: Train this many, in place of the run's `max_epochs`.
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
         checkpoint: A file to save to now and then, and to resume from. The caller deletes it.
@@ -56,7 +57,7 @@ def train(
         raise LlardError(f"The number of epochs must be at least 1, not {epochs}.")
     problem = problem_for(run, dataset, knowledge, choose_device(device))
     share_of_memory = require_memory(run, dataset, problem.device)
-    if not issubclass(METHODS[run.method], Learner):
+    if not issubclass(run.kind, Learner):
         return _solve(run, problem, validate)
     with tuned_for(problem.device, lean=share_of_memory > _LEAN_FROM), torch.enable_grad():
         trainer, limit = Trainer(run, problem), epochs or run.settings.max_epochs
@@ -73,7 +74,7 @@ def train(
 
 
 def problem_for(run: Run, dataset: Dataset, knowledge: Knowledge, device: torch.device) -> Problem:
-    kind = METHODS[run.method]
+    kind = run.kind
     used = Knowledge(
         knowledge.vectors if kind.uses_vectors else None, knowledge.relations if kind.uses_relations else None
     )
@@ -85,7 +86,7 @@ def problem_for(run: Run, dataset: Dataset, knowledge: Knowledge, device: torch.
 def _solve(run: Run, problem: Problem, validate: Validator | None) -> TrainedModel:
     """A closed form counts as one epoch."""
     started = time.perf_counter()
-    ranker = METHODS[run.method](problem, run.settings).ranker()
+    ranker = run.kind(problem, run.settings).ranker()
     record = {"epoch": 1, "seconds": time.perf_counter() - started}
     if validate is not None:
         record["validation"] = validate(ranker)

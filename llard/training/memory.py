@@ -10,7 +10,7 @@ import torch
 
 from llard.data.dataset import Dataset
 from llard.errors import LlardError
-from llard.models import METHODS, Run
+from llard.models import Run
 
 _PROGRAM_BYTES = 5e8  # Python, torch and the kernels.
 
@@ -18,7 +18,7 @@ _PROGRAM_BYTES = 5e8  # Python, torch and the kernels.
 def require_memory(run: Run, dataset: Dataset, device: torch.device) -> float:
     """Returns the share of memory that it needs. That errs low, so that a run which would just fit is not refused."""
     (users, items), pairs = dataset.shape, len(dataset.train)
-    needed = _PROGRAM_BYTES + METHODS[run.method].bytes_needed(run.settings, users, items, pairs)
+    needed = _PROGRAM_BYTES + run.kind.bytes_needed(run.settings, users, items, pairs)
     is_gpu = device.type == "cuda"
     limit = torch.cuda.get_device_properties(device).total_memory if is_gpu else host_memory()
     if needed > limit:

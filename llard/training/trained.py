@@ -4,11 +4,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from llard.data.knowledge import Source
 from llard.files import Format
-from llard.knowledge.records import Source
-from llard.models import METHODS, Ranker, Run
+from llard.models import Ranker, Run
 
-_FORMAT = Format("model", 1)
+
+def _rename_arrays(arrays: dict[str, Any], facts: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    renamed = {
+        name.replace("judge.", "reranker.").replace("crowding", "density"): rows for name, rows in arrays.items()
+    }
+    return renamed, facts
+
+
+_FORMAT = Format("model", 2, {1: _rename_arrays})
 
 StoppedBy = Literal["patience", "max_epochs", "epochs", "closed_form"]
 
@@ -50,4 +58,4 @@ class TrainedModel:
         arrays, facts = _FORMAT.read_arrays(path)
         run = Run.of(**facts["run"])
         restored: dict[str, Any] = {"run": run, "sources": tuple(facts["sources"])}
-        return cls(ranker=METHODS[run.method].ranker_type.from_arrays(arrays), **facts | restored)
+        return cls(ranker=run.kind.ranker_type.from_arrays(arrays), **facts | restored)

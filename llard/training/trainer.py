@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from llard.errors import LlardError
-from llard.models import METHODS, Learner, Problem, Ranker, Run
+from llard.models import Learner, Problem, Ranker, Run
 from llard.training.sampler import Sampler
 from llard.training.stepper import ReplayingStepper, Stepper
 from llard_kernels import backend_for
@@ -19,7 +19,7 @@ class Trainer:
     def __init__(self, run: Run, problem: Problem) -> None:
         self._seed, self._device = run.seed, problem.device
         with self._seeded(0):
-            self.method = cast(Learner[Any], METHODS[run.method](problem, run.settings)).to(problem.device)
+            self.method = cast(Learner[Any], run.kind(problem, run.settings)).to(problem.device)
             self.sampler = Sampler(problem, self.method.pairs_per_step(), self.method.negative_weights())
             on_gpu_kernels = self._device.type == "cuda" and backend_for(torch.empty(0, device=self._device)) == "gpu"
             self.stepper = (ReplayingStepper if on_gpu_kernels and self.method.replayable else Stepper)(self.method)

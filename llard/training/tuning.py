@@ -1,12 +1,13 @@
 """Searching a method's settings on validation, with Optuna. Every method gets the same number of trials."""
 
+import json
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from llard.models import METHODS, Run
+from llard.models import Run
 from llard.progress import say
 from llard.training.trained import TrainedModel
 
@@ -19,6 +20,11 @@ class Trial:
     validation_recall: float
     epochs: int
     stopped_by: str
+
+    def as_row(self) -> dict[str, Any]:
+        """Its columns in tuning.csv."""
+        score = {"settings": json.dumps(self.values), "validation_recall@20": f"{self.validation_recall:.6f}"}
+        return score | {"epochs": self.epochs, "stopped_by": self.stopped_by}
 
 
 def tune(run: Run, fit: Callable[[Run], TrainedModel], trials: int, journal: Path) -> list[Trial]:
@@ -34,10 +40,10 @@ def tune(run: Run, fit: Callable[[Run], TrainedModel], trials: int, journal: Pat
     from optuna.storages.journal import JournalFileBackend, JournalStorage
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    start = {name: getattr(run.settings, name) for name in METHODS[run.method].search_space}
+    start = {name: getattr(run.settings, name) for name in run.kind.search_space}
     space: dict[str, Any] = {
         name: optuna.distributions.CategoricalDistribution(sorted({start[name], *values}))
-        for name, values in METHODS[run.method].search_space.items()
+        for name, values in run.kind.search_space.items()
     }
     journal.parent.mkdir(parents=True, exist_ok=True)
     storage = JournalStorage(JournalFileBackend(str(journal)))

@@ -1,4 +1,4 @@
-"""The Snakemake workflow's logic: `config` checks what is asked for, `plan` makes jobs of it, `stages` runs them."""
+"""For the Snakemake rules: `config` checks what is asked for, `experiments` lists the runs, and `stages` does them."""
 
 import os
 import re
@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 _PACKAGED = Path(__file__).with_name("files")
 # Holds the Snakefile, workflow/ and config/: inside the package in a wheel, and beside it in a checkout.
@@ -25,6 +26,12 @@ def run(args: Sequence[str]) -> int:
     is_chosen = "SNAKEMAKE_PROFILE" in os.environ or any(argument.startswith(_CHOOSING_CORES) for argument in args)
     cores = [] if is_chosen else ["--cores", "all"]
     return subprocess.run([*snakemake, *cores, *map(_packaged, args)], check=False).returncode
+
+
+def show_failures(workflow: Any) -> None:
+    """Snakemake names a failed job's log. What the user has to do is at the end of it."""
+    for log in filter(Path.exists, sorted(Path(log) for job in workflow.scheduler.failed for log in job.log)):
+        print(f"\nThe end of {log}:", *log.read_text(errors="replace").splitlines()[-15:], sep="\n", file=sys.stderr)
 
 
 def _packaged(argument: str) -> str:

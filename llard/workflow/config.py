@@ -1,15 +1,16 @@
 """From a config to the experiments that it asks for. Whatever can be refused without data is refused here."""
 
-import dataclasses
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 import yaml
 
 from llard.data.downloads import CHECKSUMS
+from llard.errors import LlardError
+from llard.evaluation.metrics import parse_metrics
 from llard.knowledge import KnowledgeSettings
 from llard.knowledge.llm import check_settings
 from llard.knowledge.published import RELATION_FILES
@@ -18,7 +19,7 @@ from llard.reporting.results import Entry
 from llard.reporting.variants import FALSE_PAIRS
 from llard.settings import REQUIRED, SettingError, Settings, require_known, setting
 from llard.workflow import FILES
-from llard.workflow.datasets import DataSource, OwnSplit, Published, RlmrecFolder, parse_source
+from llard.workflow.datasets import DataSource, Published, RlmrecFolder
 
 Protocol = Literal["strict", "refit"]
 Section = dict[str, Any]
@@ -93,6 +94,7 @@ class Config(Repeats):
     knowledge: Section = setting({}, "Knowledge settings, which a dataset's own `knowledge` section may change.")
     only: tuple[str, ...] = setting((_EVERY_ROW,), "Selectors of the rows to run.")
     settings: dict[str, Section] = setting({}, "By selector: method settings, `seeds` and `protocols`.")
+    metrics: tuple[str, ...] = setting((), "Further columns of Table 1, such as `hit_rate@10`.")
     tuned: bool = setting(True, "Start from the values in config/tuned.yaml.")
     device: Literal["auto", "cpu", "cuda"] = setting("auto", "Where to train. auto is cuda if there is a GPU.")
     publish_to: str = setting("results/reference", "The folder that the `publish` rule adds to.")
@@ -105,6 +107,8 @@ class Config(Repeats):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        with _within("metrics"):
+            parse_metrics(self.metrics)
         example = [self.figure5.dataset] if self.figure5.dataset else []
         for section, names in {
             "table2": self.table2.datasets,
@@ -130,6 +134,10 @@ class NamedDataset:
     def noise(self) -> dict[str, Any]:
         return {FALSE_PAIRS: self.false_pairs, "noise_seed": self.noise_seed} if self.false_pairs else {}
 
+    def from_the_log_alone(self) -> Self:
+        """Knowledge or user text that was made from the clean log would give planted noise away."""
+        return replace(self, knowledge=replace(self.knowledge, preference="auto", relation="auto", user_text=False))
+
 
 @dataclass(frozen=True)
 class Experiment:
@@ -149,16 +157,21 @@ class Experiment:
             paper_dataset=data.name if isinstance(data, Published) else None,
         )
 
+    def knowledge_parts(self) -> list[str]:
+        """Those that the method reads and the dataset may have."""
+        reads = {"preference": self.runs[0].kind.uses_vectors, "relation": self.runs[0].kind.uses_relations}
+        return [part for part in reads if reads[part] and getattr(self.dataset.knowledge, part) != "none"]
+
     def obstacle(self) -> str | None:
         """Why the row cannot be run, if it cannot."""
         source = self.dataset.knowledge.preference
         lacks_vectors = source == "none" or (source == "auto" and not self.dataset.data.has_text())
-        if lacks_vectors and METHODS[self.runs[0].method].needs_vectors:
+        if lacks_vectors and self.runs[0].kind.needs_vectors:
             return "needs preference knowledge, and this dataset has none"
         return None
 
 
-def experiments(config: Config) -> list[Experiment]:
+def rows_of(config: Config) -> list[Experiment]:
     datasets = [_dataset(name, values, config.knowledge) for name, values in config.datasets.items()]
     rows = [(dataset, backbone, method) for dataset in datasets for backbone, method in _models()]
     _check_selectors(config, [(dataset.name, backbone, method) for dataset, backbone, method in rows])
@@ -189,8 +202,8 @@ def _dataset(name: str, values: Section, shared_knowledge: Section) -> NamedData
             raise SettingError("a name is made of letters, digits, _ and -, and is not `all`, a method or a backbone")
         values = {"name": name, **values} if values.get("source") == "published" else dict(values)
         own_knowledge = values.pop("knowledge", None) or {}
-        data = parse_source(values)
-        for path in data.local_files() + (data.test_files() if isinstance(data, OwnSplit) else []):
+        data = DataSource.parse(values)
+        for path in data.local_files() + data.test_files():
             if not path.is_file():
                 raise SettingError(f"there is no file {path}")
     with _within(*(("datasets", name) if own_knowledge else ()), "knowledge"):
@@ -247,15 +260,15 @@ def _tuned_settings() -> dict[str, Section]:
 
 def _values_for(row: tuple[str, str, str], sections: dict[str, Section]) -> Section:
     """The selector that names more wins, and of equals the later one. Keys that the method lacks are for others."""
-    values: Section = {}
+    values, spellings = Section(), METHODS[row[-1]].settings_type.spellings()
     for selector in sorted(sections, key=lambda selector: len(_names_in(selector))):
         if _selects(selector, row):
-            values |= sections[selector]
-    return {key: value for key, value in values.items() if key in _keys_of(row[-1])}
+            values |= {spellings.get(key, key): value for key, value in sections[selector].items()}
+    return {key: value for key, value in values.items() if key in (*spellings, *_REPEATS)}
 
 
 def _keys_of(method: str) -> list[str]:
-    return [*(field.name for field in dataclasses.fields(METHODS[method].settings_type)), *_REPEATS]
+    return [*METHODS[method].settings_type.spellings(), *_REPEATS]
 
 
 def _selects(selector: str, row: tuple[str, str, str]) -> bool:
@@ -272,3 +285,5 @@ def _within(*path: str) -> Iterator[None]:
         yield
     except SettingError as error:
         raise SettingError(error.problem, *path, *error.path) from None
+    except LlardError as error:
+        raise SettingError(str(error), *path) from None

@@ -13,9 +13,10 @@ from llard.data.filtering import k_core, merge_repeats
 from llard.data.movielens import read_movielens
 from llard.data.reading import Inputs, ReadingSettings, read_inputs
 from llard.data.reading.sources import files_of
-from llard.data.splits import Strategy, build_dataset, hold_out, split, unseen_pairs
+from llard.data.splits import Strategy, split, unseen_pairs
 from llard.errors import LlardError
 from llard.progress import say
+from llard.registry import Registry
 from llard.settings import REQUIRED, SettingError, Settings, require_known, setting
 
 
@@ -23,11 +24,22 @@ from llard.settings import REQUIRED, SettingError, Settings, require_known, sett
 class DataSource(Settings):
     source: str = setting(REQUIRED, "The kind of dataset.")
 
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Any:
+        """As the kind that `source` names."""
+        if "source" not in values:
+            raise SettingError(f"is required. Choose from: {', '.join(SOURCES)}.", "source")
+        return super(DataSource, SOURCES.named(values["source"])).parse(values)
+
     def downloads(self) -> list[str]:
         return []
 
     def local_files(self) -> list[Path]:
         """The user's files that `load` reads."""
+        return []
+
+    def test_files(self) -> list[Path]:
+        """Those from which a job of its own reads the test pairs, if `load` does not give them."""
         return []
 
     def has_text(self) -> bool:
@@ -139,6 +151,7 @@ class OwnSplit(OwnFiles):
     train: str = setting(REQUIRED, "The file of training interactions.")
     valid: str | None = setting(None, "The file of validation interactions. Without it, a fifth of `train` is taken.")
     test: str = setting(REQUIRED, "The file of test interactions.")
+    split_seed: int = setting(0, "Seed of that fifth.", at_least=0)
 
     def local_files(self) -> list[Path]:
         return _paths(self.train, self.valid, self.items, self.users)
@@ -151,12 +164,7 @@ class OwnSplit(OwnFiles):
         return self.as_dict() | {"test": ""}
 
     def load(self) -> tuple[Dataset, pd.DataFrame]:
-        inputs = self._read(self.train, self.valid)
-        catalogues: dict[str, Any] = inputs.catalogues()
-        if inputs.valid is None:
-            dataset = hold_out(inputs.log.pairs, **catalogues)
-        else:
-            dataset = build_dataset(inputs.log.pairs, inputs.valid_pairs, **catalogues)
+        dataset = self._read(self.train, self.valid).dataset(self.split_seed)
         return dataset, pd.DataFrame(columns=["user", "item"], dtype=str)
 
     def load_test(self, dataset: Dataset) -> pd.DataFrame:
@@ -166,20 +174,9 @@ class OwnSplit(OwnFiles):
         return unseen_pairs(test.pairs, dataset)
 
 
-SOURCES: dict[str, type[DataSource]] = {
-    "movielens": MovieLens,
-    "published": Published,
-    "rlmrec": RlmrecFolder,
-    "log": OwnLog,
-    "split": OwnSplit,
-}
-
-
-def parse_source(values: Mapping[str, Any]) -> DataSource:
-    if "source" not in values:
-        raise SettingError(f"is required. Choose from: {', '.join(SOURCES)}.", "source")
-    require_known(values["source"], SOURCES, "source")
-    return SOURCES[values["source"]].parse(values)
+SOURCES: Registry[type[DataSource]] = Registry(
+    "source", {"movielens": MovieLens, "published": Published, "rlmrec": RlmrecFolder, "log": OwnLog, "split": OwnSplit}
+)
 
 
 def _paths(*names: str | None) -> list[Path]:

@@ -1,15 +1,20 @@
-"""What a rule's needs come to, on this host or on a cluster. `workflow` is Snakemake's object of that name."""
+"""What each kind of job asks for, on this host or on a cluster. `workflow` is Snakemake's object of that name."""
 
+import math
 import os
 import shlex
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from llard.settings import SettingError
 from llard.workflow import FILES
-from llard.workflow.cards import seats, visible_cards
-from llard.workflow.needs import Needs
+from llard.workflow.gpus import visible_gpus
 
 # Snakemake limits OpenMP and BLAS to a job's threads. Left alone, numba and the tokenizer would take every core.
 _THREADS = "NUMBA_NUM_THREADS=$OMP_NUM_THREADS RAYON_NUM_THREADS=$OMP_NUM_THREADS"
@@ -17,33 +22,68 @@ _THREADS = "NUMBA_NUM_THREADS=$OMP_NUM_THREADS RAYON_NUM_THREADS=$OMP_NUM_THREAD
 # source that was hashed.
 _PATH = f"PYTHONPATH={shlex.quote(str(FILES))}${{PYTHONPATH:+:$PYTHONPATH}}"
 PYTHON = f"{_THREADS} {_PATH} {shlex.quote(sys.executable)} -P"
+# Few partitions allow more. Whatever runs this long goes on from its checkpoint or cache at the next attempt.
+_MOST_MINUTES = 24 * 60
+
+
+class JobKind(NamedTuple):
+    """These are generous guesses, since a scheduler kills the job that takes more.
+
+    Attributes:
+        megabytes, minutes: A base, and the rise for each GB of input and each million rows in Parquet.
+        threads: On a cluster. On one host, jobs of more than one thread divide its cores instead.
+        gpu: `training` follows the config's `device`. `any` takes a GPU wherever there is one.
+    """
+
+    megabytes: tuple[int, int, int]
+    minutes: tuple[int, int, int]
+    threads: int = 1
+    gpu: Literal["none", "training", "any"] = "none"
+
+
+LIGHT = JobKind((2000, 4000, 200), (15, 10, 1))
+READING = JobKind((2500, 12_000, 300), (15, 20, 1))
+ENCODING = JobKind((3000, 8000, 1000), (30, 3000, 30), 4, "any")
+ASKING = JobKind((2000, 20_000, 2000), (120, 0, 3000))
+TRAINING = JobKind((3500, 4000, 1000), (30, 0, 600), 4, "training")
+SEARCHING = TRAINING._replace(minutes=(120, 0, 2400))
+RANKING = JobKind(TRAINING.megabytes, (15, 10, 10), 2)
+BENCHMARKS = JobKind((10_000, 0, 0), (60, 0, 0), 8, "any")
 
 
 class Machine:
     """
     Attributes:
-        seats: The card of each GPU job that may run at once, joined by commas. A cluster hands out its own cards.
+        seats: The GPU of each job that may run at once. None gets a second job until all have one.
+        may_train_on_gpu: A cluster's nodes may have one, whatever this host has.
     """
 
     def __init__(self, workflow: Any, device: str) -> None:
         self._workflow = workflow
         # A job on a cluster reads the Snakefile again, and must come to the threads that it was submitted with.
         self.is_cluster = workflow.nodes is not None or workflow.remote_exec
-        cards = [] if self.is_cluster else visible_cards()
+        gpus = [] if self.is_cluster else visible_gpus()  # A cluster hands out its own.
         if not self.is_cluster:
-            if device == "cuda" and not cards:
+            if device == "cuda" and not gpus:
                 raise SettingError("is cuda, but torch finds no GPU", "device")
             if workflow.global_resources.get("gpu").value is None:
                 workflow.register_resource("gpu", 1)
-        self.seats = ",".join(seats(cards, workflow.global_resources.get("gpu").value or 0))
-        has_gpu = device == "cuda" or bool(cards)
+        self.seats = (
+            [gpus[seat % len(gpus)] for seat in range(workflow.global_resources.get("gpu").value)] if gpus else []
+        )
+        has_gpu = device == "cuda" or bool(gpus)
         self._gpus = {"none": 0, "any": int(has_gpu), "training": int(has_gpu and device != "cpu")}
+        self.may_train_on_gpu = device != "cpu" and (has_gpu or bool(self.is_cluster))
 
-    def resources(self, needs: Needs) -> dict[str, Any]:
-        return {"mem_mb": needs.mem_mb, "runtime": needs.runtime, "gpu": self._gpus[needs.gpu]}
+    def resources(self, kind: JobKind) -> dict[str, Any]:
+        return {
+            "mem_mb": lambda wildcards, input, attempt: amount(kind.megabytes, input, attempt),
+            "runtime": lambda wildcards, input, attempt: min(amount(kind.minutes, input, attempt), _MOST_MINUTES),
+            "gpu": self._gpus[kind.gpu],
+        }
 
-    def threads(self, needs: Needs) -> int | Callable[..., int]:
-        return needs.threads if self.is_cluster or needs.threads == 1 else self._share_of_cores
+    def threads(self, kind: JobKind) -> int | Callable[..., int]:
+        return kind.threads if self.is_cluster or kind.threads == 1 else self._share_of_cores
 
     def _share_of_cores(self, wildcards: Any, rulename: str) -> int:
         """The cores, divided among the rule's jobs that this command has to run.
@@ -53,6 +93,18 @@ class Machine:
         """
         jobs = sum(job.rule.name == rulename for job in self._workflow.dag.needrun_jobs(exclude_finished=False))
         return max((self._workflow.resource_settings.cores or 1) // max(jobs, 1), 1)
+
+
+def amount(rates: tuple[int, int, int], inputs: Iterable[str], attempt: int) -> int:
+    """Each attempt gets twice as much as the last. A missing file raises, which Snakemake shows as TBD."""
+    total, per_gb, per_million_rows = map(float, rates)
+    for file in (file for path in map(Path, inputs) for file in (path.iterdir() if path.is_dir() else [path])):
+        total += per_gb * file.stat().st_size / 1e9
+        with suppress(pa.ArrowException, OSError):  # The job says what is wrong with a file.
+            total += (
+                per_million_rows * pq.read_metadata(file.absolute()).num_rows / 1e6 if file.suffix == ".parquet" else 0
+            )
+    return math.ceil(total * 2 ** (attempt - 1))
 
 
 def host_megabytes() -> int:

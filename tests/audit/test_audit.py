@@ -37,7 +37,7 @@ def test_a_clean_log_keeps_its_pairs_and_no_model_scores_a_pair_that_it_saw(monk
 
     def watched(ranker, seen, log, users, items, random):
         assert not seen[users, items].any()
-        assert ranker.evidence.degrees.sum() == seen.nnz
+        assert ranker.features.degrees.sum() == seen.nnz
         scored.extend(zip(users, items, strict=True))
         return examine(ranker, seen, log, users, items, random)
 

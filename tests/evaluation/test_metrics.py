@@ -5,16 +5,18 @@ import pytrec_eval
 from hypothesis import given
 from hypothesis import strategies as st
 
+from llard.data.knowledge import Knowledge
 from llard.errors import LlardError
-from llard.evaluation import Evaluation, evaluate
-from llard.evaluation.metrics import ndcg, recall
-from llard.evaluation.validation import validation_recall
-from llard.knowledge.records import Knowledge
+from llard.evaluation import Evaluation, Lists, evaluate
+from llard.evaluation.metrics import coverage, ndcg, novelty, recall
 from llard.models import Ranker, Run
 from llard.training import TrainedModel
+from llard.training.validation import validation_recall
 from tests.building import dataset_of, relations_of
 
-TREC_NAMES = {"recall@10": "recall_10", "recall@20": "recall_20", "ndcg@10": "ndcg_cut_10", "ndcg@20": "ndcg_cut_20"}
+TREC_MEASURES = {"recall": "recall", "ndcg": "ndcg_cut", "precision": "P", "map": "map_cut", "hit_rate": "success"}
+TREC_NAMES = {f"{ours}@{k}": f"{theirs}_{k}" for ours, theirs in TREC_MEASURES.items() for k in (1, 7, 10, 20, 99)}
+TREC_NAMES["mrr@64"] = "recip_rank"
 
 
 def model_with(scores):
@@ -36,24 +38,27 @@ def test_metrics_agree_with_trec_eval(seed, items):
     dataset, model = dataset_of(part == 0, valid=held_out), model_with(scores)
     truth = {f"u{u}": {str(i): 1 for i in np.flatnonzero(part[u] == 1)} for u in np.unique(held_out[:, 0])}
     ranking = {f"u{u}": {str(i): float(scores[u, i]) for i in np.flatnonzero(part[u])} for u in range(6)}
-    trec = pytrec_eval.RelevanceEvaluator(truth, {"recall.10,20", "ndcg_cut.10,20"}).evaluate(ranking)
+    trec = pytrec_eval.RelevanceEvaluator(
+        truth, {"recip_rank", *(f"{name}.1,7,10,20,99" for name in TREC_MEASURES.values())}
+    ).evaluate(ranking)
     expected = {ours: np.mean([user[name] for user in trec.values()]) for ours, name in TREC_NAMES.items()}
 
-    assert evaluate(model, dataset, ids(*held_out)).means == pytest.approx(expected)
+    assert evaluate(model, dataset, ids(*held_out), metrics=list(TREC_NAMES)).means == pytest.approx(expected)
     score = validation_recall(dataset.valid_matrix, dataset.train_matrix)
     assert score(model.ranker) == pytest.approx(expected["recall@20"])
 
 
 def test_hand_worked_lists():
-    hits = np.array([[0, 1, 0, 1], [1, 1, 1, 1], [1, 0, 0, 0]], bool)
-    relevant = np.array([2, 9, 1])
-    assert recall(hits, relevant, 3).tolist() == [1 / 2, 3 / 9, 1]
-    assert ndcg(hits, relevant, 3).tolist() == [pytest.approx(1 / (np.log2(3) + 1)), 1, 1]
+    items, hits = np.array([[0, 1, 2], [0, 1, 3], [0, -1, -1]]), np.array([[0, 1, 0], [1, 1, 1], [1, 0, 0]], bool)
+    lists = Lists(3, items, hits, np.array([2, 9, 1]), np.array([1, 1 / 2, 1 / 4, 1 / 32, 1]))
+    assert recall(lists).tolist() == [1 / 2, 3 / 9, 1]
+    assert ndcg(lists).tolist() == [pytest.approx(1 / (np.log2(3) + 1)), 1, 1]
+    assert (coverage(lists), novelty(lists).tolist()) == (4 / 5, [1, 2, 0])
 
 
 @pytest.mark.parametrize("relevant", range(1, 30, 4))
 def test_a_perfect_list_has_an_ndcg_of_exactly_one(relevant):
-    assert ndcg(np.arange(25)[None] < relevant, np.array([relevant]), 20) == 1
+    assert ndcg(Lists(20, None, np.arange(20)[None] < relevant, np.array([relevant]), None)) == 1
 
 
 def test_strange_test_pairs_are_counted(tmp_path):

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from llard.data.knowledge import PICKS
 from llard.errors import LlardError
 from llard.knowledge import KnowledgeSettings, Relations, TextVectors, build_knowledge, build_relations, explain_user
-from llard.knowledge.records import PICKS
 from tests.knowledge.fakes import noisy_dataset, pair_set
 from tests.planted import TOPICS, planted_dataset
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from llard.data.dataset import Dataset
+from llard.data.knowledge import RATINGS
 from llard.knowledge import candidates
 from llard.knowledge.candidates import find_candidates, shuffled_rank
-from llard.knowledge.records import RATINGS
 
 
 def rated_dataset(users, items, ratings):

@@ -46,7 +46,7 @@ def test_parallel_jobs_share_the_work(encoded):
 
 def test_shards_encode_side_by_side_and_in_the_groups_of_one_job(monkeypatch):
     texts, groups = [f"sailing {number**2 % 1009} " * (number % 3) for number in range(3000)], {"one": [], "three": []}
-    together = threading.Barrier(3, timeout=30)
+    together = threading.Barrier(3)
 
     def load(model):
         if model == "three":

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from llard.data.knowledge import Knowledge
 from llard.errors import LlardError
-from llard.knowledge.records import Knowledge
 from llard.models import Run
 from llard.training import train
 from tests.building import dataset_of

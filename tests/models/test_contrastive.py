@@ -2,8 +2,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from llard.data.knowledge import Knowledge
 from llard.errors import LlardError
-from llard.knowledge.records import Knowledge
 from llard.models.sgl import dropped_view
 from llard.models.simgcl import perturbed
 from llard_kernels import info_nce

@@ -4,7 +4,7 @@ import torch
 from torch.nn.functional import leaky_relu, softplus
 from torch.testing import assert_close
 
-from llard.knowledge.records import Knowledge, TextVectors
+from llard.data.knowledge import Knowledge, TextVectors
 from tests.building import dataset_of, method_and_batch, relations_of, total
 
 LOG = [[1, 1, 0], [0, 1, 1], [1, 0, 0]]

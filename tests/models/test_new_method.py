@@ -1,8 +1,8 @@
 import re
 from pathlib import Path
 
+from llard.data.knowledge import Knowledge
 from llard.evaluation import evaluate
-from llard.knowledge.records import Knowledge
 from llard.models import METHODS, Run
 from llard.training import train
 from tests.planted import planted_dataset

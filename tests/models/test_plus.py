@@ -5,14 +5,13 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from llard.evaluation import fit_with_validation
-from llard.evaluation.validation import validation_recall
 from llard.knowledge import Knowledge
 from llard.models import Batch, Run
-from llard.models.plus import evidence
-from llard.models.plus.judge import Judge
-from llard.models.plus.ranker import SHORTLIST
-from llard.training import TrainedModel, train
+from llard.models.plus import features
+from llard.models.plus.ranker import CANDIDATES
+from llard.models.plus.reranker import Reranker
+from llard.training import TrainedModel, fit_with_validation, train
+from llard.training.validation import validation_recall
 from tests.building import method_and_batch, total, trainer_for
 from tests.planted import neighbourly_dataset
 
@@ -48,26 +47,26 @@ def test_a_step_of_several_batches_has_the_mean_of_their_losses(name):
     assert_close(total(trainer.method.losses(batch)), expected)
 
 
-def test_the_judge_lifts_pairs_that_it_did_not_learn_from(model):
+def test_the_reranker_lifts_pairs_that_it_did_not_learn_from(model):
     others = replace(DATASET, valid=DATASET.valid[DATASET.valid["user"] % 2 == 0])
     taught = replace(DATASET, valid=DATASET.valid[DATASET.valid["user"] % 2 == 1]).valid_matrix
     misleading = model.ranker.item_vectors.copy()
     misleading[:, -1] += np.random.default_rng(0).normal(0, 2, 400)
-    plain = replace(model.ranker, judge=None, item_vectors=misleading)
+    plain = replace(model.ranker, reranker=None, item_vectors=misleading)
     score = validation_recall(others.valid_matrix, SEEN)
-    assert score(plain.judged_on(SEEN, taught, 0)) > score(plain) + 0.1
+    assert score(plain.with_reranker(SEEN, taught, 0)) > score(plain) + 0.1
     assert model.validation == validation_recall(DATASET.valid_matrix, SEEN)(model.ranker)
 
 
-def test_a_judge_with_nothing_to_check_on_changes_nothing():
+def test_a_reranker_with_nothing_to_check_on_changes_nothing():
     columns = torch.randn(4, 30, 5, generator=torch.Generator().manual_seed(0))
-    judge = Judge.fit(columns, torch.zeros(4, 30), lambda scores, _: scores.mean(), 0)
-    assert_close(judge(columns), columns[..., 0])
+    reranker = Reranker.fit(columns, torch.zeros(4, 30), lambda scores, _: scores.mean(), 0)
+    assert_close(reranker(columns), columns[..., 0])
 
 
 def test_a_short_list_is_the_start_of_a_long_one_and_holds_each_unseen_item_once(model):
     items, scores = model.ranker.top_k(USERS, SEEN, 400)
-    for k in (1, 20, SHORTLIST + 5):
+    for k in (1, 20, CANDIDATES + 5):
         np.testing.assert_equal(model.ranker.top_k(USERS, SEEN, k)[0], items[:, :k])
     assert (scores[:, :-1] >= scores[:, 1:]).all()
     for user, row in enumerate(items):
@@ -88,16 +87,16 @@ def test_a_history_ranks_about_as_well_as_its_user(model):
     assert new > 0.9 * known
 
 
-def test_a_saved_model_ranks_the_same_and_a_refit_keeps_its_judge(model, tmp_path):
+def test_a_saved_model_ranks_the_same_and_a_refit_keeps_its_reranker(model, tmp_path):
     model.save(tmp_path / "m")
     loaded = TrainedModel.load(tmp_path / "m").ranker
     np.testing.assert_equal(loaded.top_k(USERS, SEEN, 20), model.ranker.top_k(USERS, SEEN, 20))
     refit = train(RUN, DATASET.merged(), Knowledge(), epochs=1, earlier=loaded).ranker
-    assert_close(tuple(refit.judge), tuple(model.ranker.judge))
-    assert refit.evidence.degrees.sum() == len(DATASET.merged().train)
+    assert_close(tuple(refit.reranker), tuple(model.ranker.reranker))
+    assert refit.features.degrees.sum() == len(DATASET.merged().train)
 
 
-def test_crowding_counts_the_most_popular_other_items(monkeypatch):
-    monkeypatch.setattr(evidence, "LANDMARKS", 2)
-    space = evidence.Space.of(np.ones((4, 1)), np.array([1, 5, 0, 3]))
-    np.testing.assert_allclose(space.crowding[:, 0], [2, 1, 2, 1], rtol=1e-5)
+def test_density_counts_the_most_popular_other_items(monkeypatch):
+    monkeypatch.setattr(features, "LANDMARKS", 2)
+    space = features.Space.of(np.ones((4, 1)), np.array([1, 5, 0, 3]))
+    np.testing.assert_allclose(space.density[:, 0], [2, 1, 2, 1], rtol=1e-5)

@@ -1,15 +1,17 @@
 import pickle
+import random
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from llard import LlardError, Recommender
 from llard.data.published import MATRICES
 from llard.knowledge.published import VECTOR_FILES
 from llard.models import METHODS
 from llard.recommender.fitting import fit
-from llard.recommender.options import Options, declared, settings_classes
+from llard.recommender.options import Options, settings_classes
 from tests.planted import planted_dataset
 from tests.shop import QUICK, shop
 
@@ -23,21 +25,21 @@ def fitted(log=LOG, valid=None, items=None, **settings):
 def test_epochs_alone_trains_exactly_that_long_on_every_row():
     lonely = pd.concat([LOG, pd.DataFrame({"user": ["lonely"], "item": ["rare"]})])
     result = fitted(lonely, epochs=3)
-    assert (len(result.model.history), len(result.dataset.train), result.dataset.shape) == (3, len(lonely), (121, 81))
+    assert (len(result.trained.history), len(result.dataset.train), result.dataset.shape) == (3, len(lonely), (121, 81))
 
 
 def test_with_a_validation_log_only_the_log_is_learned():
     valid = pd.concat([TEST, pd.DataFrame({"user": ["u0"], "item": ["only here"]})])
     result = fitted(valid=valid, epochs=4)
-    assert ["validation" in epoch for epoch in result.model.history] == [True] * 4
+    assert ["validation" in epoch for epoch in result.trained.history] == [True] * 4
     assert (len(result.dataset.train), len(result.dataset.valid), result.dataset.shape) == (1200, 240, (120, 80))
 
 
 def test_by_default_the_epochs_are_chosen_and_then_every_row_is_learned(encoded, capsys):
     result = fitted(items=ITEMS, patience=5, method="llard")
-    assert f"at epoch {len(result.model.history)}." in capsys.readouterr().err
+    assert f"at epoch {len(result.trained.history)}." in capsys.readouterr().err
     assert len(result.dataset.train) == len(result.knowledge.relations.ratings) == len(LOG)
-    assert result.model.sources == ("encoder", "encoder")
+    assert result.trained.sources == ("encoder", "encoder")
 
 
 def test_the_default_method_builds_only_the_item_vectors_and_can_still_explain(encoded, tmp_path, capsys):
@@ -51,7 +53,7 @@ def test_the_default_method_builds_only_the_item_vectors_and_can_still_explain(e
 
 def test_a_log_too_small_to_validate_on_still_trains():
     log = pd.DataFrame({"user": list("uvw"), "item": list("abc")})
-    assert fitted(log, max_epochs=12).model.epochs == 12
+    assert fitted(log, max_epochs=12).trained.epochs == 12
 
 
 def test_only_what_shapes_a_prompt_makes_llm_calls(llm, encoded):
@@ -77,12 +79,12 @@ def test_an_rlmrec_folder_brings_its_split_and_vectors(tmp_path):
     for name, content in zip(MATRICES + VECTOR_FILES, matrices + vectors, strict=True):
         (tmp_path / name).write_bytes(pickle.dumps(content))
     result = fitted(tmp_path, epochs=2)
-    assert (result.model.sources, len(result.dataset.train)) == (("published", "none"), len(dataset.train))
+    assert (result.trained.sources, len(result.dataset.train)) == (("published", "none"), len(dataset.train))
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_no_two_settings_share_a_key(method):
-    keys = [key.replace(".", "_") for kind in settings_classes(method).values() for key, _ in declared(kind)]
+    keys = [key for kind in settings_classes(method).values() for key in kind.spellings()]
     assert len(set(keys)) == len(keys)
 
 
@@ -105,3 +107,29 @@ def test_each_setting_reaches_its_own_class():
 def test_a_bad_setting_is_refused_at_once(settings, message):
     with pytest.raises(LlardError, match=message):
         Recommender(**settings)
+
+
+@pytest.mark.parametrize("method", ["llard-plus", "llard", "ease"])
+def test_a_fit_neither_minds_nor_changes_the_callers_torch_and_random_state(encoded, method):
+    def results():
+        model = Recommender(method, **{} if method == "ease" else QUICK | {"max_epochs": 3}).fit(LOG, items=ITEMS)
+        return model.recommend(k=3), model.similar_items("i0"), model.recommend(history=["i0"])
+
+    def states():
+        return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
+
+    before, expected = states(), results()
+    torch.set_default_dtype(torch.float64)
+    try:
+        with torch.inference_mode():
+            found = results()
+            assert (torch.get_default_dtype(), torch.is_inference_mode_enabled()) == (torch.float64, True)
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert all(map(pd.DataFrame.equals, found, expected))
+    assert states() == before
+
+
+def test_a_setting_may_be_unset_or_go_by_its_former_name():
+    settings = Options.parse({"max_steps": "none", "judge": "false"}).run.settings
+    assert (settings.max_steps, settings.rerank) == (None, False)

@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -94,3 +95,38 @@ def test_checkpoints_stay_inside_a_folder_that_exists(model, tmp_path):
     checkpoint_folder(tmp_path).mkdir()
     model.save(tmp_path)
     assert checkpoint_folder(tmp_path).parent == tmp_path.resolve()
+
+
+def test_a_model_that_is_being_saved_always_loads_as_the_old_or_the_new(tmp_path):
+    models = [Recommender("popular").fit(shop()[0][:rows]) for rows in (30, 60)]
+    models[0].save(tmp_path)
+
+    def save_often(model):
+        for _ in range(15):
+            model.save(tmp_path)
+
+    with ThreadPoolExecutor(2) as savers:
+        saving, found = [savers.submit(save_often, model) for model in models], set()
+        while not found or not all(saver.done() for saver in saving):
+            loaded = Recommender.load(tmp_path)
+            found.add((len(loaded.users), len(loaded.events)))
+    assert [saver.result() for saver in saving] == [None, None]
+    assert found <= {(len(model.users), len(model.events)) for model in models}
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_save_takes_the_place_of_killed_ones_and_clears_what_they_left(model, tmp_path, is_first):
+    folder, scratch = tmp_path / "model", "." + "0a" * 16
+    if not is_first:
+        model.save(folder)
+    for left in (
+        folder / f"files-{'0' * 12}/half",
+        folder / f"{scratch}-model.json",
+        tmp_path / f"{scratch}-model/half",
+    ):
+        left.parent.mkdir(parents=True, exist_ok=True)
+        left.touch()
+    model.save(folder)
+    assert (list(tmp_path.iterdir()), len(list(folder.iterdir()))) == ([folder], 2)
+    assert Recommender.load(folder).recommend().equals(model.recommend())

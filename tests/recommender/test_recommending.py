@@ -21,7 +21,7 @@ def test_the_export_reports_how_far_the_vectors_agree_with_the_lists(model, caps
     assert f"share {shared:.1%}" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("settings", [{"method": "llard"}, {"judge": False}])
+@pytest.mark.parametrize("settings", [{"method": "llard"}, {"rerank": False}])
 def test_lists_are_the_best_unseen_items_by_the_exported_vectors(settings):
     model = Recommender(epochs=40, **QUICK | settings).fit(shop()[0])
     scores, lists = unseen_dot_products(model), model.recommend(k=5)

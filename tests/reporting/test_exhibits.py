@@ -3,8 +3,8 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from llard.data.knowledge import step_frame
 from llard.knowledge import Relations
-from llard.knowledge.records import step_frame
 from llard.reporting.details import by_history
 from llard.reporting.exhibits import FILES, build
 from llard.reporting.reasoning import Reasoning, example_user
@@ -30,12 +30,12 @@ def test_table1_has_the_papers_layout():
     others = scored(0.5, backbone="gmf", dataset="films"), scored(0.12, method="normal")
     table = build("table1", findings_of(scored(0.1), scored(0.3, seed=1), capped, omission, *others)).tables[0]
     assert list(table.groups) == ["books", "films"]
-    assert [line.split(" | ")[:3] for line in as_markdown(table).splitlines()[4:9]] == [
-        ["| GMF", "LLaRD", ""],
-        ["| LightGCN", "Normal", "0.1200"],
-        ["| LightGCN", "RLMRec", "–"],
-        ["| LightGCN", "BOD", "_0.1500_ †"],
-        ["| LightGCN", "LLaRD", "**0.2000** ±0.1414"],
+    assert [[cell.strip() for cell in line.split("|")[1:4]] for line in as_markdown(table).splitlines()[4:9]] == [
+        ["GMF", "LLaRD", ""],
+        ["LightGCN", "Normal", "0.1200"],
+        ["LightGCN", "RLMRec", "–"],
+        ["LightGCN", "BOD", "_0.1500_ †"],
+        ["LightGCN", "LLaRD", "**0.2000** ±0.1414"],
     ]
     assert "RLMRec on LightGCN, books: no text." in table.notes
     assert r"LLaRD & \textbf{0.2000} {\scriptsize $\pm$0.1414} &" in as_latex(table)

@@ -6,7 +6,7 @@ import pytest
 from llard.reporting import plots
 from llard.reporting.reference import publish
 from llard.reporting.results import Omission
-from llard.reporting.searches import COLUMNS, write_tuned
+from llard.reporting.searches import SCORE, SEARCH, write_tuned
 from tests.reporting.made_up import RESULT, findings_of, scored
 
 
@@ -17,7 +17,7 @@ def no_drawing(monkeypatch):
 
 def trials(method, *scores):
     rows = [("books", "gmf", method, n, f'{{"l2": {n}e-05}}', s, 3, "patience") for n, s in enumerate(scores, 1)]
-    return pd.DataFrame(rows, columns=COLUMNS)
+    return pd.DataFrame(rows, columns=[*SEARCH, "trial", "settings", SCORE, "epochs", "stopped_by"])
 
 
 def test_rows_published_apart_give_what_they_give_together(tmp_path):

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 import torch
 
+from llard.data.knowledge import Knowledge
 from llard.errors import LlardError
-from llard.evaluation import evaluate, fit_with_validation
-from llard.knowledge.records import Knowledge
+from llard.evaluation import evaluate
 from llard.models import Run
-from llard.training import TrainedModel, choose_device, train
+from llard.training import TrainedModel, choose_device, fit_with_validation, train
 from llard_kernels import use_backend
 from tests.building import LEARNERS, planted_knowledge, trainer_for
 from tests.planted import planted_dataset

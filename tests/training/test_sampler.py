@@ -5,8 +5,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
+from llard.data.knowledge import Knowledge
 from llard.errors import LlardError
-from llard.knowledge.records import Knowledge
 from tests.building import dataset_of, trainer_for
 
 

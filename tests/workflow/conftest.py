@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from llard.workflow import layout
+from llard import provenance
 
 
 @pytest.fixture(autouse=True)
@@ -19,14 +19,14 @@ def finished(finished_folder, tmp_path):
 
 @pytest.fixture
 def edit_source(tmp_path, monkeypatch):
-    """Adds a line to a file, in a copy of the source that the plan then hashes."""
-    for package in ("llard", "llard_kernels"):
-        ignore = shutil.ignore_patterns("__pycache__")
-        shutil.copytree(layout.package_folder(package), tmp_path / "source" / package, ignore=ignore)
-    monkeypatch.setattr(layout, "package_folder", (tmp_path / "source").joinpath)
+    """Adds a line to a file, in a copy of the source that the workflow then hashes."""
+    real, copies = provenance.package_path, {name: tmp_path / "source" / name for name in ("llard", "llard_kernels")}
+    for package, copy in copies.items():
+        shutil.copytree(real(package), copy, ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(provenance, "package_path", lambda name: copies.get(name) or real(name))
 
-    def edit(name):
-        with (tmp_path / "source" / name).open("r+") as file:
-            file.write(file.read() + "# changed\n")
+    def edit(name, line="CHANGED = 1"):
+        with (tmp_path / "source" / name).open("a") as file:
+            file.write(f"{line}\n")
 
     return edit

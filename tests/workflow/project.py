@@ -14,6 +14,7 @@ from snakemake.settings.types import ConfigSettings, DAGSettings, OutputSettings
 
 from llard.knowledge.encoder import cached_vectors
 from llard.workflow import FILES, run
+from llard.workflow.jobs import run_job
 from tests.planted import planted_dataset
 
 ENCODER = "word-counts"
@@ -74,3 +75,31 @@ def pending_jobs(config, target=TABLE, cores=2, limits=None, **dag_settings):
 def pending(config, **options):
     """How many jobs each rule would run."""
     return dict(Counter(job.rule.name for job in pending_jobs(config, **options)))
+
+
+def settings_of(job):
+    return json.loads(job.params.job)[1]
+
+
+def run_here(jobs):
+    """Run planned jobs in this process, each after those that it needs, which spares starting Python for each."""
+    done = set()
+
+    def run_after_inputs(job):
+        if job not in done:
+            done.add(job)
+            for dependency in set(job.dag.dependencies[job]) & set(jobs):
+                run_after_inputs(dependency)
+            for output in job.output:
+                Path(output).parent.mkdir(parents=True, exist_ok=True)
+            run_job(job.params.job, job.params.files)
+
+    for job in jobs:
+        run_after_inputs(job)
+
+
+def by_rule(jobs):
+    found = {}
+    for job in jobs:
+        found.setdefault(job.rule.name, []).append(job)
+    return found

@@ -7,13 +7,13 @@ from llard.errors import LlardError
 from llard.models import METHODS
 from llard.models.normal import Normal
 from llard.workflow import FILES, config
-from llard.workflow.config import Config, experiments
+from llard.workflow.config import Config, rows_of
 
 BASE = {"datasets": {"films": {"source": "movielens"}, "amazon": {"source": "published"}}, "tuned": False}
 
 
 def rows(**values):
-    found = experiments(Config.parse(BASE | values))
+    found = rows_of(Config.parse(BASE | values))
     return {(row.dataset.name, row.runs[0].backbone, row.runs[0].method, row.protocol): row for row in found}
 
 
@@ -27,6 +27,8 @@ def one_dataset(**values):
         ({"protocol": "refit"}, "Did you mean 'protocols'?"),
         ({"protocols": ["refitt"]}, "Did you mean 'refit'?"),
         ({"seeds": [1, 1]}, "seeds: must list one value or more, each once"),
+        ({"metrics": ["mrr"]}, "metrics: A metric is named with the length"),
+        ({"metrics": ["hitrate@5"]}, "Did you mean 'hit_rate'?"),
         ({"trials": 0}, "trials: must be at least 1"),
         ({"table2": {"datasets": ["film"]}}, "table2: unknown dataset 'film'. Did you mean 'films'?"),
         ({"figure3": {"methods": ["r-ce"]}}, "figure3: unknown method on lightgcn 'r-ce'"),
@@ -60,7 +62,7 @@ def test_bad_config_is_refused(values, message):
 
 @pytest.mark.parametrize("name", ["config", "paper", "reference"])
 def test_the_projects_configs_are_valid(name):
-    assert experiments(Config.parse(yaml.safe_load((FILES / f"config/{name}.yaml").read_text())))
+    assert rows_of(Config.parse(yaml.safe_load((FILES / f"config/{name}.yaml").read_text())))
 
 
 def test_the_selector_that_names_more_wins():
@@ -71,6 +73,16 @@ def test_the_selector_that_names_more_wins():
     assert found["amazon", "gmf", "normal", "strict"].runs[0].settings.dim == 2
     runs = found["amazon", "gmf", "llard", "strict"].runs
     assert [(run.seed, run.settings.dim, run.settings.beta) for run in runs] == [(4, 3, 7), (5, 3, 7)]
+
+
+def test_settings_are_spelled_as_on_the_command_line():
+    settings = {"all": {"max_steps": "none", "judge": "false"}}
+    (row,) = rows(only="films/gmf/llard-plus", settings=settings, knowledge={"llm.model": "m"}).values()
+    assert (row.runs[0].settings.max_steps, row.runs[0].settings.rerank, row.dataset.knowledge.llm.model) == (
+        None,
+        False,
+        "m",
+    )
 
 
 def test_a_configs_settings_go_on_top_of_the_tuned_ones(tmp_path, monkeypatch):

@@ -1,88 +1,84 @@
-"""Plans, and single jobs run in this process."""
+"""What jobs are given, and single jobs run in this process."""
 
+import json
 import pickle
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
+from llard.data.knowledge import Knowledge
 from llard.data.published import MATRICES
 from llard.errors import LlardError
-from llard.workflow import layout
-from llard.workflow.datasets import parse_source
-from llard.workflow.plan import Plan
-from llard.workflow.stages.data import prepare
-from llard.workflow.stages.knowledge import encode_shard, load_knowledge, relations, text_vectors
-from llard.workflow.stages.training import checkpoint_of
+from llard.workflow.datasets import DataSource
+from llard.workflow.jobs import run_job
 from tests.knowledge.fakes import topic_vectors
 from tests.planted import planted_dataset
-from tests.workflow.project import SPLIT, write_split
+from tests.workflow.project import SPLIT, TABLE, by_rule, pending_jobs, run_here, settings_of, write_split
+
+EVERY_TARGET = [TABLE, "results/report.html", "results/tuned.yaml", "table3"]
 
 
-def jobs_of(data, **config):
-    """The one job of each stage. Of two knowledge jobs, it is the refit's."""
-    plan = Plan({"datasets": {"amazon": data}, "only": "gmf/llard", **config})
-    jobs = {stage: job for (stage, _), job in plan.by_key.items()}
-    trained = jobs.get(layout.REFIT) or jobs.get(layout.TRAIN)
-    vectors = trained and trained.inputs.get("vectors")
-    return jobs | ({layout.VECTORS: plan.by_output[vectors]} if vectors else {})
+def jobs_of(data, target=TABLE, **config):
+    return by_rule(pending_jobs({"datasets": {"amazon": data}, "only": "gmf/llard", **config}, target))
 
 
 def test_training_is_not_given_the_test_pairs():
-    jobs = jobs_of({"source": "published"}, protocols="refit")
-    test = jobs[layout.EVALUATE].inputs["test"]
-    readers = {stage for stage, job in jobs.items() if test in job.inputs.values()}
-    assert layout.TUNE in jobs
-    assert readers == {layout.EVALUATE, layout.EXHIBITS["table3"], layout.REPORT}
+    jobs = jobs_of({"source": "published"}, EVERY_TARGET, protocols="refit")
+    test = jobs["evaluate"][0].input.test
+    assert {"train", "refit", "tune", "detect_noise"} <= set(jobs)
+    assert {rule for rule in jobs for job in jobs[rule] if test in job.input} == {
+        "rank",
+        "evaluate",
+        "table3",
+        "html_report",
+    }
 
 
 def test_a_refit_rebuilds_only_the_encoders_knowledge():
-    knowledge = {"preference": "published", "relation": "encoder"}
-    jobs = jobs_of({"source": "published"}, protocols="refit", knowledge=knowledge)
-    strict, refit = jobs[layout.TRAIN].inputs, jobs[layout.REFIT].inputs
-    assert strict["vectors"] == refit["vectors"]
-    assert strict["relations"] != refit["relations"]
-    assert [jobs[stage].settings["merged"] for stage in (layout.VECTORS, layout.RELATIONS)] == [False, True]
+    jobs = jobs_of(
+        {"source": "published"}, protocols="refit", knowledge={"preference": "published", "relation": "encoder"}
+    )
+    (strict,), (refit,) = jobs["train"], jobs["refit"]
+    assert (strict.input.vectors, strict.output.model) == (refit.input.vectors, refit.input.strict)
+    assert {job.output.out: settings_of(job)["refit"] for job in jobs["relations"]} == {
+        strict.input.relations: False,
+        refit.input.relations: True,
+    }
 
 
 @pytest.mark.parametrize("preference", ["auto", "none"])
 def test_a_method_that_needs_text_is_left_out_where_there_is_none(preference):
     jobs = jobs_of({"source": "published", "profiles": False}, only="gmf/rlmrec", knowledge={"preference": preference})
-    assert layout.TRAIN not in jobs
-    assert [row["method"] for row in jobs[layout.TABLE1].settings["omissions"]] == ["rlmrec"]
+    assert list(jobs) == ["table1"]
+    assert [row["method"] for row in settings_of(jobs["table1"][0])["found"]["omissions"]] == ["rlmrec"]
 
 
 def test_one_set_of_shards_encodes_for_both_parts_of_the_knowledge_and_for_refits(monkeypatch):
     write_split()
-    config = {"datasets": {"tiny": SPLIT}, "only": "gmf/llard", "protocols": "refit"}
-    plan = Plan(config | {"shards": 2, "knowledge": {"user_text": False}})
-    jobs = {stage: [job for (of, _), job in plan.by_key.items() if of is stage] for stage, _ in plan.by_key}
-    waiting, shards = jobs[layout.VECTORS] + jobs[layout.RELATIONS], jobs[layout.ENCODE_SHARD]
-    assert len(shards) == 2
-    assert all(shard.outputs["done"] in job.inputs.values() for job in waiting for shard in shards)
+    jobs = jobs_of(SPLIT, protocols="refit", shards=2)
+    waiting, shards = jobs["text_vectors"] + jobs["relations"], jobs["encode_shard"]
+    assert (len(shards), len(waiting)) == (2, 4)
+    assert all(shard.output[0] in job.input for job in waiting for shard in shards)
 
-    prepare(*jobs[layout.PREPARE])
     monkeypatch.setattr("llard.knowledge.encoder._load", lambda model: topic_vectors)
-    for shard in shards:
-        encode_shard(shard)
+    run_here(jobs["prepare"] + shards)
     monkeypatch.setattr("llard.knowledge.encoder._load", pytest.fail)
-    text_vectors(jobs[layout.VECTORS][0])
-    relations(jobs[layout.RELATIONS][0])
+    run_here(waiting)
 
 
-def test_a_checkpoint_is_no_output_and_belongs_to_one_code_and_input():
-    jobs = jobs_of({"source": "movielens"})
-    job = jobs[layout.TRAIN]
-    for path in job.inputs.values():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("first")
-    first = checkpoint_of(job)
-    assert checkpoint_of(jobs_of({"source": "movielens"})[layout.TRAIN]) == first
-    assert not any(first.is_relative_to(path) for other in jobs.values() for path in other.outputs.values())
-    assert checkpoint_of(replace(job, code="other")) != first
-    job.inputs["valid"].write_text("second")
-    assert checkpoint_of(job) != first
+def remember(identity: str, out: Path) -> None:
+    out.write_text(identity)
+
+
+def test_a_checkpoint_belongs_to_one_code_and_input():
+    def identity(code, content):
+        Path("dataset").mkdir(exist_ok=True)
+        Path("dataset/valid").write_text(content)
+        run_job(json.dumps([f"{__name__}:remember", {"code": code}]), json.dumps([{"out": "out"}, ["dataset"], []]))
+        return Path("out").read_text()
+
+    assert identity("a", "first") == identity("a", "first") not in (identity("b", "first"), identity("a", "second"))
 
 
 def test_an_rlmrec_folder_without_text_trains_without_knowledge():
@@ -90,23 +86,29 @@ def test_an_rlmrec_folder_without_text_trains_without_knowledge():
     for name, matrix in zip(MATRICES, [dataset.train_matrix, dataset.valid_matrix, dataset.valid_matrix], strict=True):
         Path(name).write_bytes(pickle.dumps(matrix))
     jobs = jobs_of({"source": "rlmrec", "folder": "."})
-    prepare(jobs[layout.PREPARE])
-    text_vectors(jobs[layout.VECTORS])
-    relations(jobs[layout.RELATIONS])
-    assert load_knowledge(jobs[layout.TRAIN]).sources == ("none", "none")
+    run_here(jobs["prepare"] + jobs["text_vectors"] + jobs["relations"])
+    given = jobs["train"][0].input
+    assert Knowledge.load(Path(given.vectors), Path(given.relations)).sources == ("none", "none")
 
 
 def test_a_log_is_filtered_by_rating_before_its_core_is_taken():
     rows = [(user, item, 2 if (user, item) == ("c", "x") else 4) for user in "abc" for item in "xy"]
     pd.DataFrame(rows, columns=["user", "item", "rating"]).to_csv("log.csv", index=False)
-    dataset, test = parse_source({"source": "log", "log": "log.csv", "core": 2}).load()
+    dataset, test = DataSource.parse({"source": "log", "log": "log.csv", "core": 2}).load()
     assert dataset.users["id"].tolist() == ["a", "b"]
     assert len(dataset.train) + len(dataset.valid) + len(test) == 4
     with pytest.raises(LlardError, match="Lower `core`"):
-        parse_source({"source": "log", "log": "log.csv"}).load()
+        DataSource.parse({"source": "log", "log": "log.csv"}).load()
+
+
+def test_in_a_split_by_time_a_later_return_does_not_change_what_is_trained_on():
+    log = pd.DataFrame({"user": "u", "item": list("abcdea"), "quantity": [1] * 5 + [-1], "time": range(6)})
+    log.to_csv("log.csv", index=False)
+    dataset, _ = DataSource.parse({"source": "log", "log": "*.csv", "core": 1, "split": "time"}).load()
+    assert dataset.with_ids(dataset.train)["item"].tolist() == list("abc")
 
 
 def test_a_split_without_a_validation_file_holds_out_training_pairs():
     write_split()
-    dataset, _ = parse_source(SPLIT | {"valid": None}).load()
+    dataset, _ = DataSource.parse(SPLIT | {"valid": None}).load()
     assert len(dataset.valid) == pytest.approx(len(dataset.train) / 4, rel=0.2)

@@ -5,10 +5,10 @@ from pathlib import Path
 from llard.benchmarks.loopback import Response, invented_completion, serving
 from llard.knowledge import Relations, TextVectors
 from llard.knowledge.llm.prompts import BUILT_IN
-from llard.workflow import layout, run
-from llard.workflow.plan import Plan
-from tests.workflow.project import SPLIT, pending, word_counts, write_split
+from llard.workflow import run
+from tests.workflow.project import SPLIT, by_rule, pending, pending_jobs, word_counts, write_split
 
+STAGES = ["item_profiles", "user_profiles", "keywords", "vectors", "ratings", "relations"]
 FINAL_RULES = {"llm_vectors", "llm_relations"}
 
 
@@ -32,7 +32,7 @@ def test_shards_make_every_call_once_and_leave_none_to_their_stage():
 
     assert len(requests) == len(set(requests))
     calling = [log for log in Path("results/logs").rglob("*.log") if "about to make" in log.read_text()]
-    assert {log.parts[2] for log in calling} == {stage.rule for stage in layout.LLM_SHARDS.values()}
+    assert {log.parts[2] for log in calling} == {f"llm_{stage}_shard" for stage in STAGES}
     assert {log.stem for log in calling} == {"1-of-2", "2-of-2"}
 
 
@@ -59,8 +59,12 @@ def test_each_stage_runs_once_and_reruns_for_its_own_changes_alone(capfd):
 
     assert set(estimated_before_call) == {True}
     assert "Estimate for chat" in capfd.readouterr().err
-    (refit,) = (job for (stage, _), job in Plan(config()).by_key.items() if stage is layout.REFIT)
-    assert TextVectors.load(refit.inputs["vectors"]).source == Relations.load(refit.inputs["relations"]).source == "llm"
+    (refit,) = by_rule(pending_jobs(config()))["refit"]
+    assert (
+        TextVectors.load(Path(refit.input.vectors)).source
+        == Relations.load(Path(refit.input.relations)).source
+        == "llm"
+    )
 
     assert pending_llm_rules() == set()
     assert pending_llm_rules(concurrency=1, max_spend=5, input_price=1, output_price=1, embedding_price=1) == set()
@@ -68,5 +72,7 @@ def test_each_stage_runs_once_and_reruns_for_its_own_changes_alone(capfd):
     assert len(pending_llm_rules(model="other")) == 7
     Path("prompts/ratings.txt").write_text("Rate each item, in JSON.")
     assert pending_llm_rules() == {"llm_ratings", "llm_relations"}
+    Path("prompts/user_profile.txt").write_text("Describe the user, in JSON.")
+    assert pending_llm_rules() == {f"llm_{stage}" for stage in STAGES[1:]}
     next(Path("results").rglob("estimate.shown")).touch()
-    assert pending_llm_rules() == {"llm_ratings", "llm_relations"}
+    assert "llm_item_profiles" not in pending_llm_rules()

@@ -12,16 +12,16 @@ import pytest
 import torch
 from snakemake import cli
 
-from llard.workflow import FILES, needs, run
-from llard.workflow.cards import on_free_card, seats, visible_cards
+from llard.workflow import FILES, machine, run
+from llard.workflow.gpus import on_free_gpu, visible_gpus
 from tests.workflow.project import ENCODER, SPLIT, TABLE, pending_jobs, write_split
 
 CONFIG = {"datasets": {"tiny": SPLIT}, "knowledge": {"encoder": ENCODER}, "only": "gmf/llard", "protocols": "refit"}
 CLUSTER = {"nodes": 100}
 HOLD_A_CARD = """
 import os, sys
-from llard.workflow.cards import on_free_card
-with on_free_card(["3", "5", "3"]):
+from llard.workflow.gpus import on_free_gpu
+with on_free_gpu(["3", "5", "3"]):
     print(os.environ["CUDA_VISIBLE_DEVICES"], flush=True)
     sys.stdin.read()
 """
@@ -43,15 +43,14 @@ def test_every_rule_declares_its_needs():
 
 
 def test_needs_grow_with_rows_and_attempts_and_time_stops_at_a_day():
+    asked = pending_jobs(None)[0].rule.workflow.globals["machine"].resources(machine.TRAINING)
     for name, rows in [("small.parquet", 10), ("large.parquet", 2_000_000)]:
         pd.DataFrame({"user": [0] * rows}).to_parquet(name)
     Path("damaged.parquet").write_text("no table")
-    small, large, damaged = (
-        needs.TRAINING.mem_mb({}, [f"{name}.parquet"], 1) for name in ("small", "large", "damaged")
-    )
+    small, large, damaged = (asked["mem_mb"]({}, [f"{name}.parquet"], 1) for name in ("small", "large", "damaged"))
     assert damaged == small < large - 1000
-    assert needs.TRAINING.mem_mb({}, ["large.parquet"], 3) == pytest.approx(4 * large, abs=4)
-    assert needs.TRAINING.runtime({}, ["large.parquet"], 1) < needs.TRAINING.runtime({}, ["large.parquet"], 2) == 1440
+    assert asked["mem_mb"]({}, ["large.parquet"], 3) == pytest.approx(4 * large, abs=4)
+    assert asked["runtime"]({}, ["large.parquet"], 1) < asked["runtime"]({}, ["large.parquet"], 2) == 1440
 
 
 def test_jobs_take_turns_on_the_first_card(two_cards):
@@ -65,16 +64,16 @@ def test_jobs_take_turns_on_the_first_card(two_cards):
 def test_on_a_cluster_the_login_nodes_cores_and_cards_play_no_part(two_cards):
     write_split()
     jobs = pending_jobs(CONFIG, cores=64, limits=CLUSTER)
-    assert {job.threads for job in jobs if job.rule.name == "train"} == {needs.TRAINING.threads}
+    assert {job.threads for job in jobs if job.rule.name == "train"} == {machine.TRAINING.threads}
     assert not on_gpu(jobs)
     assert "train" in on_gpu(pending_jobs(CONFIG | {"device": "cuda"}, limits=CLUSTER))
 
 
 def test_cards_are_those_that_torch_can_use(two_cards, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3, 1,-1,0")
-    assert visible_cards() == ["3", "1"]
+    assert visible_gpus() == ["3", "1"]
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
-    assert seats(visible_cards(), 5) == ["0", "1", "0", "1", "0"]
+    assert visible_gpus() == ["0", "1"]
 
 
 def test_jobs_get_different_cards_and_a_killed_one_frees_its_own(two_cards):
@@ -87,7 +86,7 @@ def test_jobs_get_different_cards_and_a_killed_one_frees_its_own(two_cards):
         assert set(jobs) == {"3", "5"}
         jobs["5"].kill()
         jobs["5"].wait()
-        with on_free_card(["3", "5", "3"]):
+        with on_free_gpu(["3", "5", "3"]):
             assert os.environ["CUDA_VISIBLE_DEVICES"] == "5"
 
 

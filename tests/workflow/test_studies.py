@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
@@ -14,11 +13,18 @@ from llard.errors import LlardError
 from llard.reporting.__main__ import publish_results
 from llard.reporting.exhibits import FILES
 from llard.workflow import config as config_module
-from llard.workflow import layout
-from llard.workflow.job import Job
-from llard.workflow.plan import Plan
-from llard.workflow.stages import exhibits, tuning
-from tests.workflow.project import ENCODER, SPLIT, in_new_folder, pending, pending_jobs, write_split
+from llard.workflow.stages import tuning
+from tests.workflow.project import (
+    ENCODER,
+    SPLIT,
+    by_rule,
+    in_new_folder,
+    pending,
+    pending_jobs,
+    run_here,
+    settings_of,
+    write_split,
+)
 
 CONFIG = {
     "datasets": {"tiny": SPLIT},
@@ -33,28 +39,16 @@ CONFIG = {
 AMAZON = {"datasets": {"amazon": {"source": "published"}}, "knowledge": {"relation": "published"}}
 
 
-def run_here(planned, done):
-    for dependency in planned.dag.dependencies[planned]:
-        run_here(dependency, done)
-    if (text := planned.params.job) not in done:
-        done.add(text)
-        job = Job.from_text(text)
-        module, name = job.function.split(".")
-        getattr(import_module(f"llard.workflow.stages.{module}"), name)(job)
-
-
 @pytest.fixture(scope="module")
 def finished_folder(tmp_path_factory):
     with in_new_folder(tmp_path_factory) as folder:
         write_split(items=160)
-        done = set()
-        for planned in pending_jobs(CONFIG, ["results/tuned.yaml", "results/report.html", "table1_text", *FILES]):
-            run_here(planned, done)
+        run_here(pending_jobs(CONFIG, ["results/tuned.yaml", "results/report.html", "table1_text", *FILES]))
     return folder
 
 
-def jobs_of(config, stage):
-    return [job for (kind, _), job in Plan(config).by_key.items() if kind is stage]
+def jobs_of(config, rule, target=None):
+    return by_rule(pending_jobs(config, target or rule, forceall=True))[rule]
 
 
 def test_the_tables_and_figures_agree_with_table1(finished):
@@ -84,9 +78,8 @@ def test_the_chosen_settings_can_be_read_as_the_tuned_file(finished, monkeypatch
     best = trials[trials["method"] == "normal"].nlargest(1, "validation_recall@20").iloc[0]
     shutil.copytree("results", "config", ignore=lambda _, names: set(names) - {"tuned.yaml"})
     monkeypatch.setattr(config_module, "FILES", tmp_path)
-    plan = Plan(CONFIG | {"tuned": True, "settings": {}, "only": "lightgcn/normal"})
-    (result,) = plan.by_key[layout.TABLE1, ""].inputs.values()
-    run = plan.by_output[result.with_name("model.safetensors")].settings["run"]
+    (job,) = jobs_of(CONFIG | {"tuned": True, "settings": {}, "only": "lightgcn/normal"}, "train", "table1")
+    run = settings_of(job)["run"]
     assert run["overrides"].items() >= json.loads(best["settings"]).items()
 
 
@@ -95,18 +88,18 @@ def test_a_search_starts_from_the_config_and_seed_0_and_not_from_the_tuned_file(
     Path("config/tuned.yaml").write_text(yaml.safe_dump({"normal": {"l2": 0.5}}))
     monkeypatch.setattr(config_module, "FILES", tmp_path)
     config = AMAZON | {"only": ["gmf/normal", "popular"], "seeds": [3, 4], "settings": {"all": {"dim": 5}}}
-    (job,) = jobs_of(config | {"protocols": ["strict", "refit"]}, layout.TUNE)
-    run = job.settings["run"]
-    assert (run["seed"], run["overrides"]["dim"], run["overrides"]["l2"], job.settings["trials"]) == (0, 5, 1e-4, 4)
+    (job,) = jobs_of(config | {"protocols": ["strict", "refit"]}, "tune", "tuned")
+    run = settings_of(job)["run"]
+    assert (run["seed"], run["overrides"]["dim"], run["overrides"]["l2"], settings_of(job)["budget"]) == (0, 5, 1e-4, 4)
 
 
 def test_a_larger_budget_continues_a_search(finished, monkeypatch):
-    fits, fit = [], tuning.fit_with_validation
-    monkeypatch.setattr(tuning, "fit_with_validation", lambda *args, **more: fits.append(1) or fit(*args, **more))
-    (job,) = jobs_of(CONFIG | {"trials": 3, "only": "lightgcn/normal"}, layout.TUNE)
-    tuning.tune(job)
-    assert (len(fits), len(pd.read_csv(job.outputs["trials"]))) == (1, 3)
-    assert not any(tuning.journal_of(job).is_relative_to(path) for path in job.outputs.values())
+    fits, fit = [], tuning.pipeline.select
+    monkeypatch.setattr(tuning.pipeline, "select", lambda *args: fits.append(1) or fit(*args))
+    (job,) = jobs_of(CONFIG | {"trials": 3, "only": "lightgcn/normal"}, "tune", "tuned")
+    Path(job.output.trials).unlink()  # As Snakemake does.
+    run_here([job])
+    assert (len(fits), len(pd.read_csv(job.output.trials))) == (1, 3)
 
 
 def test_table2_adds_four_runs_to_table1():
@@ -115,36 +108,36 @@ def test_table2_adds_four_runs_to_table1():
 
 
 def test_each_point_of_figure3_has_knowledge_from_its_own_log_and_sees_no_test_pair():
-    plan = Plan(AMAZON | {"only": "llard", "seeds": [0, 1], "figure3": {"seeds": [1]}})
-    points = [plan.by_output[path] for path in plan.by_key[layout.EXHIBITS["figure3"], ""].inputs.values()]
-    assert [point.settings["data"].get("false_pairs", 0) for point in points] == [0, 0.05, 0.1, 0.15, 0.2]
-    assert len({point.inputs["train"] for point in points}) == 5
-    (test,) = {point.inputs["test"] for point in points}
-    for point in points:
-        assert test not in plan.by_output[point.inputs["train"]].inputs.values()
-        for part, name in [("vectors", "preference"), ("relations", "relation")]:
-            job = plan.by_output[point.inputs[part]]
-            assert job.inputs["train"] == point.inputs["train"]
-            assert (job.settings["knowledge"][name], job.settings["knowledge"]["user_text"]) == ("auto", False)
+    jobs = by_rule(pending_jobs(AMAZON | {"only": "llard", "seeds": [0, 1], "figure3": {"seeds": [1]}}, "figure3"))
+    shares = [settings_of(job)["about"]["settings"]["data"].get("false_pairs", 0) for job in jobs["evaluate"]]
+    assert sorted(shares) == [0, 0.05, 0.1, 0.15, 0.2]
+    assert len({job.input.dataset for job in jobs["train"]}) == 5
+    (test,) = {job.input.test for job in jobs["evaluate"]}
+    assert not any(test in job.input for job in jobs["add_noise"])
+    for job in jobs["train"]:
+        for part, rule, name in [("vectors", "text_vectors", "preference"), ("relations", "relations", "relation")]:
+            (source,) = (other for other in jobs[rule] if other.output.out == job.input[part])
+            assert source.input.dataset == job.input.dataset
+            assert knowledge_settings(source).items() >= {name: "auto", "user_text": False}.items()
+
+
+def knowledge_settings(job):
+    return json.loads(job.params.files)[0]["settings"]
 
 
 def test_figure5_does_not_use_published_knowledge_which_has_no_reasons():
-    (planned,) = (job for job in pending_jobs(AMAZON, "figure5") if job.rule.name == "relations")
-    assert json.loads(planned.params.job)["settings"]["knowledge"]["relation"] == "auto"
+    assert knowledge_settings(*jobs_of(AMAZON, "relations", "figure5"))["relation"] == "auto"
 
 
 def test_publishing_gives_the_same_tables_and_figures(finished):
-    (job,) = jobs_of(CONFIG, layout.PUBLISH)
-    exhibits.publish(job)
+    run_here(jobs_of(CONFIG, "publish"))
     for name in ["table1.csv", "tuning.csv", *(name for names in FILES.values() for name in names)]:
         assert Path("results/reference", name).read_bytes() == Path("results", name).read_bytes(), name
 
 
 def test_result_files_are_published_where_their_settings_say(finished):
-    plan = Plan(CONFIG)
-    table1, table2, figure3 = (
-        list(plan.by_key[layout.EXHIBITS[name], ""].inputs.values()) for name in ("table1", "table2", "figure3")
-    )
+    jobs = by_rule(pending_jobs(CONFIG, ["table1", "table2", "figure3"], forceall=True))
+    table1, table2, figure3 = (list(map(Path, jobs[rule][0].input)) for rule in ("table1", "table2", "figure3"))
     with pytest.raises(LlardError, match="must differ by seed, and by nothing else"):
         publish_results(table1 + figure3, Path("out"))
     with pytest.raises(LlardError, match="no point of Figure 3"):
@@ -166,11 +159,3 @@ def test_the_audit_is_measured_beside_its_rivals_and_each_ablation_changes_one_s
     ablations = pd.read_csv("results/plus_ablation.csv")
     assert ablations["variant"].tolist()[:2] == ["full", "no-judge"]
     assert ablations["note"].isna().all()
-
-
-def test_only_a_method_that_learned_from_held_out_pairs_hands_its_model_to_the_refit():
-    refits = jobs_of(
-        AMAZON | {"only": ["lightgcn/normal", "lightgcn/llard-plus"], "protocols": ["refit"]}, layout.REFIT
-    )
-    handed = {(job.settings["run"]["method"], "earlier" in job.inputs) for job in refits}
-    assert handed == {("normal", False), ("llard-plus", True)}

@@ -1,6 +1,5 @@
 """The workflow is run once. Most tests then change something in a copy of its folder, and ask what would rerun."""
 
-import json
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +9,18 @@ import yaml
 
 from llard.reporting.results import load_entries
 from llard.workflow import FILES, run
-from tests.workflow.project import ENCODER, SPLIT, TABLE, in_new_folder, make, pending, pending_jobs, write_split
+from tests.workflow.project import (
+    ENCODER,
+    SPLIT,
+    TABLE,
+    in_new_folder,
+    make,
+    pending,
+    pending_jobs,
+    run_here,
+    settings_of,
+    write_split,
+)
 
 CONFIG = {
     "datasets": {"tiny": SPLIT},
@@ -22,8 +32,9 @@ CONFIG = {
     },
     "tuned": False,
 }
-LLARD_RUNS = {"train": 1, "refit": 1, "evaluate": 2, "table1": 1}
-ALL_RUNS = {"train": 2, "refit": 1, "evaluate": 3, "table1": 1}
+LLARD_RUNS = {"train": 1, "refit": 1, "rank": 2, "evaluate": 2, "table1": 1}
+ALL_RUNS = {"train": 2, "refit": 1, "rank": 3, "evaluate": 3, "table1": 1}
+SCORES = {"evaluate": 3, "table1": 1}
 KNOWLEDGE = {"text_vectors": 2, "relations": 2}
 EVERYTHING = {"prepare": 1, "given_test": 1} | KNOWLEDGE | ALL_RUNS
 
@@ -74,11 +85,13 @@ def test_a_rule_can_be_rerun_alone(finished):
     ("config", "expected"),
     [
         (with_settings("tiny/llard", learning_rate="1e-3"), LLARD_RUNS),
-        (with_settings("normal", seeds=[0, 1]), {"train": 1, "evaluate": 1, "table1": 1}),
+        (with_settings("normal", seeds=[0, 1]), {"train": 1, "rank": 1, "evaluate": 1, "table1": 1}),
         (CONFIG | {"knowledge": {"encoder": ENCODER, "candidates": 5}}, {"relations": 2} | LLARD_RUNS),
         (CONFIG | {"knowledge": {"encoder": ENCODER, "llm": {"model": "unused"}}}, {}),
         (CONFIG | {"datasets": {"tiny": SPLIT | {"max_text_length": 9}}}, EVERYTHING),
         (CONFIG | {"only": "lightgcn/normal"}, {"table1": 1}),
+        (CONFIG | {"metrics": ["novelty@100"]}, SCORES),
+        (CONFIG | {"metrics": ["novelty@101"]}, {"rank": 3} | SCORES),
     ],
 )
 def test_a_changed_setting_reruns_what_depends_on_it(finished, config, expected):
@@ -91,7 +104,7 @@ def test_other_settings_overwrite_no_run(finished):
 
 
 @pytest.mark.parametrize(
-    ("file", "expected"), [("train", EVERYTHING), ("test", {"given_test": 1, "evaluate": 3, "table1": 1})]
+    ("file", "expected"), [("train", EVERYTHING), ("test", {"given_test": 1, "rank": 3, "evaluate": 3, "table1": 1})]
 )
 def test_a_changed_file_reruns_what_depends_on_it(finished, file, expected):
     with Path(SPLIT[file]).open("a") as log:
@@ -103,16 +116,40 @@ def test_a_changed_file_reruns_what_depends_on_it(finished, file, expected):
     ("file", "expected"),
     [
         ("llard/data/reading/log.py", EVERYTHING),
-        ("llard/knowledge/similarity.py", KNOWLEDGE | LLARD_RUNS),
+        ("llard/knowledge/vectors.py", KNOWLEDGE | LLARD_RUNS),
+        ("llard/knowledge/similarity.py", {"relations": 2} | LLARD_RUNS),
+        ("llard/models/llard.py", LLARD_RUNS),
+        ("llard/models/deca.py", {}),
+        ("llard/models/registry.py", {}),
+        ("llard/evaluation/metrics.py", SCORES),
+        ("llard_kernels/gpu/propagate.cu", {}),
         ("llard/knowledge/llm/asking.py", {}),
         ("llard/training/loop.py", ALL_RUNS),
-        ("llard_kernels/cpu/hsic.py", ALL_RUNS),
+        ("llard_kernels/cpu/hsic.py", LLARD_RUNS),
+        ("llard_kernels/cpu/simd.py", ALL_RUNS),
         ("llard/reporting/table1.py", {"table1": 1}),
     ],
 )
 def test_changed_source_reruns_what_runs_it(finished, edit_source, file, expected):
     edit_source(file)
     assert pending(CONFIG) == expected
+
+
+def test_comments_docstrings_and_reporting_retrain_nothing(finished, edit_source):
+    for file in sorted(Path("source").rglob("*.py")):
+        edit_source(file.relative_to("source"), '# A comment.\n"""A docstring."""')
+    assert pending(CONFIG) == {}
+    for file in sorted(Path("source/llard/reporting").rglob("*.py")):
+        edit_source(file.relative_to("source"))
+    assert pending(CONFIG) == SCORES
+
+
+def test_a_new_metric_gets_a_column(finished):
+    before = pd.read_csv(TABLE)
+    run_here(pending_jobs(CONFIG | {"metrics": ["coverage@3", "mrr@10"]}))
+    table = pd.read_csv(TABLE)
+    assert table[before.columns].equals(before)
+    assert ((table[["coverage@3", "mrr@10"]] > 0) & (table[["coverage@3", "mrr@10"]] <= 1)).all(axis=None)
 
 
 def test_publishing_takes_the_finished_rows_and_trains_nothing(finished):
@@ -143,9 +180,9 @@ def test_a_file_that_cannot_be_had_is_named_last(tmp_path, monkeypatch, capfd):
 @pytest.mark.parametrize(("file", "datasets"), [(None, {"movielens"}), ("reference.yaml", {"amazon", "yelp"})])
 def test_a_named_config_inherits_nothing_from_the_default(file, datasets):
     trains = [job for job in pending_jobs(file and FILES / "config" / file) if job.rule.name == "train"]
-    assert {job.wildcards.key.partition("-")[0] for job in trains} == datasets
+    assert {job.wildcards.dataset.partition("-")[0] for job in trains} == datasets
     cap = yaml.safe_load((FILES / "config/config.yaml").read_text())["settings"]["all"]["max_epochs"]
-    caps = {json.loads(job.params.job)["settings"]["run"]["overrides"].get("max_epochs") for job in trains}
+    caps = {settings_of(job)["run"]["overrides"].get("max_epochs") for job in trains}
     assert (cap in caps) == (file is None)
 
 

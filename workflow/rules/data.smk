@@ -1,68 +1,83 @@
+from llard.workflow.stages import data
+
+
+def data_of(wildcards):
+    return dataset_of(wildcards).data
+
+
+def data_files(wildcards):
+    return fetched(data_of(wildcards).downloads()) + data_of(wildcards).local_files()
+
+
 rule fetch:
     """Download one published file, or find it in LLARD_MIRROR, and check it."""
-    input:
-        plan.inputs(layout.FETCH),
     output:
-        *layout.FETCH.outputs.values(),
+        receipt="results/fetched/{file}.json",
     log:
-        layout.FETCH.log,
+        "results/logs/fetch/{file}.log",
     # Compute nodes often cannot reach the internet.
     localrule: True
-    threads: machine.threads(needs.LIGHT)
+    threads: machine.threads(LIGHT)
     resources:
-        **machine.resources(needs.LIGHT),
+        **machine.resources(LIGHT),
     params:
-        job=plan.job(layout.FETCH),
+        **call(data.fetch, name=lambda wildcards: wildcards.file),
     shell:
-        RUN_JOB
+        RUN
 
 
 rule prepare:
     """Read, filter and split a dataset."""
     input:
-        plan.inputs(layout.PREPARE),
+        data_files,
     output:
-        *layout.PREPARE.outputs.values(),
+        dataset=directory("results/datasets/{clean}"),
+        test="results/tests/{clean}.parquet",
     log:
-        layout.PREPARE.log,
-    threads: machine.threads(needs.READING)
+        "results/logs/prepare/{clean}.log",
+    threads: machine.threads(READING)
     resources:
-        **machine.resources(needs.READING),
+        **machine.resources(READING),
     params:
-        job=plan.job(layout.PREPARE),
+        **call(
+            data.prepare,
+            data=lambda wildcards: data_of(wildcards).identity(),
+            runs=lambda wildcards: [type(data_of(wildcards))],
+        ),
     shell:
-        RUN_JOB
+        RUN
 
 
 rule given_test:
     """Read the test file of a split that the user has made."""
     input:
-        plan.inputs(layout.GIVEN_TEST),
+        lambda wildcards: data_of(wildcards).test_files(),
+        dataset="results/datasets/{clean}",
     output:
-        *layout.GIVEN_TEST.outputs.values(),
+        test="results/given_tests/{clean}.parquet",
     log:
-        layout.GIVEN_TEST.log,
-    threads: machine.threads(needs.READING)
+        "results/logs/given_test/{clean}.log",
+    threads: machine.threads(READING)
     resources:
-        **machine.resources(needs.READING),
+        **machine.resources(READING),
     params:
-        job=plan.job(layout.GIVEN_TEST),
+        **call(data.given_test, data=data_of),
     shell:
-        RUN_JOB
+        RUN
 
 
 rule add_noise:
     """Add false pairs to the training pairs, for Figure 3."""
     input:
-        plan.inputs(layout.ADD_NOISE),
+        clean="results/datasets/{clean}",
     output:
-        *layout.ADD_NOISE.outputs.values(),
+        noisy=directory("results/datasets/{clean}-noise-{share,[^/]+}-{seed}"),
     log:
-        layout.ADD_NOISE.log,
-    threads: machine.threads(needs.READING)
+        "results/logs/add_noise/{clean}-noise-{share}-{seed}.log",
+    threads: machine.threads(READING)
     resources:
-        **machine.resources(needs.READING),
+        **machine.resources(READING),
     params:
-        job=plan.job(layout.ADD_NOISE),
+        **call(data.add_noise, share=lambda wildcards: wildcards.share, seed=lambda wildcards: wildcards.seed),
     shell:
-        RUN_JOB
+        RUN

@@ -1,129 +1,165 @@
-# The reply cache is no output, since Snakemake deletes outputs. The estimate comes before any
-# call, but a new one reruns nothing.
-RUN_LLM_JOB = RUN_JOB + " {params.untracked:q}"
+# Replies are kept in the cache folder, which is no output, so any of these rules reruns for free.
+
+from llard.knowledge import llm
+
+LLM = "results/llm/{dataset}/{knowledge}"
+
+
+def prompts(*kinds):
+    return lambda wildcards: [llm.instruction_files(knowledge_of(wildcards).llm)[kind] for kind in kinds]
+
+
+def shared(name):
+    """The stages up to the ratings share a folder, and the two that finish the knowledge have their own."""
+
+    def file(wildcards):
+        folder = experiments.knowledge_folder(experiments.of(wildcards.dataset, wildcards.knowledge), "llm")
+        return f"results/llm/{folder}/{name}.parquet"
+
+    return file
+
+
+def own_shards(rule):
+    return lambda wildcards: (
+        [] if wildcards.get("shard") else shards(rule, f"{wildcards.dataset}/{wildcards.knowledge}")
+    )
 
 
 rule llm_estimate:
     """Show the calls, tokens and cost that are still to come. It makes no call."""
     input:
-        plan.inputs(layout.LLM_ESTIMATE),
+        dataset=DATASET,
     output:
-        *layout.LLM_ESTIMATE.outputs.values(),
+        out=f"{LLM}/estimate.json",
+        # The profiles wait for this. Its content never changes, so a new estimate alone redoes nothing.
+        shown=touch(f"{LLM}/estimate.shown"),
     log:
-        layout.LLM_ESTIMATE.log,
-    threads: machine.threads(needs.ASKING)
+        "results/logs/llm_estimate/{dataset}/{knowledge}.log",
+    threads: machine.threads(ASKING)
     resources:
-        **machine.resources(needs.ASKING),
+        **machine.resources(ASKING),
     params:
-        job=plan.job(layout.LLM_ESTIMATE),
-        untracked=plan.untracked(layout.LLM_ESTIMATE),
+        **call(llm.write_estimate, untracked={"settings": knowledge_of}),
     shell:
-        RUN_LLM_JOB + " && cat {log:q} >&2"
+        RUN + " && cat {log:q} >&2"
 
 
 rule llm_item_profiles:
     """Describe each item."""
     input:
-        plan.inputs(layout.LLM_ITEM_PROFILES),
+        f"{LLM}/estimate.shown",
+        prompts("item_profile"),
+        own_shards("llm_item_profiles"),
+        dataset=DATASET,
     output:
-        *layout.LLM_ITEM_PROFILES.outputs.values(),
+        out=f"{LLM}/item_profiles.parquet",
     log:
-        layout.LLM_ITEM_PROFILES.log,
-    threads: machine.threads(needs.ASKING)
+        "results/logs/llm_item_profiles/{dataset}/{knowledge}.log",
+    threads: machine.threads(ASKING)
     resources:
-        **machine.resources(needs.ASKING),
+        **machine.resources(ASKING),
     params:
-        job=plan.job(layout.LLM_ITEM_PROFILES),
-        untracked=plan.untracked(layout.LLM_ITEM_PROFILES),
+        **call(llm.write_item_profiles, untracked={"settings": knowledge_of}),
     shell:
-        RUN_LLM_JOB
+        RUN
 
 
 rule llm_user_profiles:
     """Describe each user's taste."""
     input:
-        plan.inputs(layout.LLM_USER_PROFILES),
+        f"{LLM}/estimate.shown",
+        prompts("user_profile"),
+        own_shards("llm_user_profiles"),
+        dataset=DATASET,
     output:
-        *layout.LLM_USER_PROFILES.outputs.values(),
+        out=f"{LLM}/user_profiles.parquet",
     log:
-        layout.LLM_USER_PROFILES.log,
-    threads: machine.threads(needs.ASKING)
+        "results/logs/llm_user_profiles/{dataset}/{knowledge}.log",
+    threads: machine.threads(ASKING)
     resources:
-        **machine.resources(needs.ASKING),
+        **machine.resources(ASKING),
     params:
-        job=plan.job(layout.LLM_USER_PROFILES),
-        untracked=plan.untracked(layout.LLM_USER_PROFILES),
+        **call(llm.write_user_profiles, untracked={"settings": knowledge_of}),
     shell:
-        RUN_LLM_JOB
+        RUN
 
 
 rule llm_keywords:
     """Condense each profile."""
     input:
-        plan.inputs(layout.LLM_KEYWORDS),
+        prompts("keywords"),
+        own_shards("llm_keywords"),
+        user_profiles=f"{LLM}/user_profiles.parquet",
+        item_profiles=f"{LLM}/item_profiles.parquet",
     output:
-        *layout.LLM_KEYWORDS.outputs.values(),
+        out=f"{LLM}/keywords.parquet",
     log:
-        layout.LLM_KEYWORDS.log,
-    threads: machine.threads(needs.ASKING)
+        "results/logs/llm_keywords/{dataset}/{knowledge}.log",
+    threads: machine.threads(ASKING)
     resources:
-        **machine.resources(needs.ASKING),
+        **machine.resources(ASKING),
     params:
-        job=plan.job(layout.LLM_KEYWORDS),
-        untracked=plan.untracked(layout.LLM_KEYWORDS),
+        **call(llm.write_keywords, untracked={"settings": knowledge_of}),
     shell:
-        RUN_LLM_JOB
+        RUN
 
 
 rule llm_vectors:
     """Preference knowledge, from profiles and keywords."""
     input:
-        plan.inputs(layout.LLM_VECTORS),
+        encoder_files,
+        own_shards("llm_vectors"),
+        dataset=DATASET,
+        keywords=shared("keywords"),
     output:
-        *layout.LLM_VECTORS.outputs.values(),
+        out=f"{LLM}/vectors.safetensors",
     log:
-        layout.LLM_VECTORS.log,
-    threads: machine.threads(needs.ENCODING)
+        "results/logs/llm_vectors/{dataset}/{knowledge}.log",
+    threads: machine.threads(ENCODING)
     resources:
-        **machine.resources(needs.ENCODING),
+        **machine.resources(ENCODING),
     params:
-        job=plan.job(layout.LLM_VECTORS),
-        untracked=plan.untracked(layout.LLM_VECTORS),
+        **call(llm.write_vectors, untracked={"settings": knowledge_of}),
     shell:
-        RUN_LLM_JOB
+        RUN
 
 
 rule llm_ratings:
     """Step 1: rate every training pair."""
     input:
-        plan.inputs(layout.LLM_RATINGS),
+        prompts("ratings"),
+        own_shards("llm_ratings"),
+        dataset=DATASET,
+        keywords=f"{LLM}/keywords.parquet",
     output:
-        *layout.LLM_RATINGS.outputs.values(),
+        out=f"{LLM}/ratings.parquet",
     log:
-        layout.LLM_RATINGS.log,
-    threads: machine.threads(needs.ASKING)
+        "results/logs/llm_ratings/{dataset}/{knowledge}.log",
+    threads: machine.threads(ASKING)
     resources:
-        **machine.resources(needs.ASKING),
+        **machine.resources(ASKING),
     params:
-        job=plan.job(layout.LLM_RATINGS),
-        untracked=plan.untracked(layout.LLM_RATINGS),
+        **call(llm.write_ratings, untracked={"settings": knowledge_of}),
     shell:
-        RUN_LLM_JOB
+        RUN
 
 
 rule llm_relations:
     """Steps 2 to 4: noise, similar users and new interests."""
     input:
-        plan.inputs(layout.LLM_RELATIONS),
+        prompts("noise", "similar_users", "interests"),
+        own_shards("llm_relations"),
+        dataset=DATASET,
+        keywords=shared("keywords"),
+        ratings=shared("ratings"),
     output:
-        *layout.LLM_RELATIONS.outputs.values(),
+        out=f"{LLM}/relations.parquet",
     log:
-        layout.LLM_RELATIONS.log,
-    threads: machine.threads(needs.ASKING)
+        "results/logs/llm_relations/{dataset}/{knowledge}.log",
+    threads: machine.threads(ASKING)
     resources:
-        **machine.resources(needs.ASKING),
+        **machine.resources(ASKING),
     params:
-        job=plan.job(layout.LLM_RELATIONS),
-        untracked=plan.untracked(layout.LLM_RELATIONS),
+        **call(llm.write_relations, untracked={"settings": knowledge_of}),
     shell:
-        RUN_LLM_JOB
+        RUN

@@ -1,41 +1,43 @@
 # With `shards` above 1, these fill the cache side by side, and their stage's own job then finds its work done.
 
 
-rule encode_shard:
-    """Encode a share of a dataset's texts, for `text_vectors` and `relations`."""
-    input:
-        plan.inputs(layout.ENCODE_SHARD),
+use rule llm_item_profiles as llm_item_profiles_shard with:
     output:
-        touch(layout.ENCODE_SHARD.outputs["done"]),
+        touch("results/shards/llm_item_profiles_shard/{dataset}/{knowledge}/{shard}.done"),
     log:
-        layout.ENCODE_SHARD.log,
-    threads: machine.threads(needs.ENCODING)
-    resources:
-        **machine.resources(needs.ENCODING),
-    params:
-        job=plan.job(layout.ENCODE_SHARD),
-    shell:
-        RUN_JOB
+        "results/logs/llm_item_profiles_shard/{dataset}/{knowledge}/{shard}.log",
 
 
-# The rules llm_item_profiles_shard to llm_relations_shard.
-for whole, stage in layout.LLM_SHARDS.items():
-    need = needs.ENCODING if whole is layout.LLM_VECTORS else needs.ASKING
+use rule llm_user_profiles as llm_user_profiles_shard with:
+    output:
+        touch("results/shards/llm_user_profiles_shard/{dataset}/{knowledge}/{shard}.done"),
+    log:
+        "results/logs/llm_user_profiles_shard/{dataset}/{knowledge}/{shard}.log",
 
-    rule:
-        name:
-            stage.rule
-        input:
-            plan.inputs(stage),
-        output:
-            touch(stage.outputs["done"]),
-        log:
-            stage.log,
-        threads: machine.threads(need)
-        resources:
-            **machine.resources(need),
-        params:
-            job=plan.job(stage),
-            untracked=plan.untracked(stage),
-        shell:
-            RUN_LLM_JOB
+
+use rule llm_keywords as llm_keywords_shard with:
+    output:
+        touch("results/shards/llm_keywords_shard/{dataset}/{knowledge}/{shard}.done"),
+    log:
+        "results/logs/llm_keywords_shard/{dataset}/{knowledge}/{shard}.log",
+
+
+use rule llm_vectors as llm_vectors_shard with:
+    output:
+        touch("results/shards/llm_vectors_shard/{dataset}/{knowledge}/{shard}.done"),
+    log:
+        "results/logs/llm_vectors_shard/{dataset}/{knowledge}/{shard}.log",
+
+
+use rule llm_ratings as llm_ratings_shard with:
+    output:
+        touch("results/shards/llm_ratings_shard/{dataset}/{knowledge}/{shard}.done"),
+    log:
+        "results/logs/llm_ratings_shard/{dataset}/{knowledge}/{shard}.log",
+
+
+use rule llm_relations as llm_relations_shard with:
+    output:
+        touch("results/shards/llm_relations_shard/{dataset}/{knowledge}/{shard}.done"),
+    log:
+        "results/logs/llm_relations_shard/{dataset}/{knowledge}/{shard}.log",

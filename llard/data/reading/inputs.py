@@ -6,11 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from llard.data.dataset import Dataset
 from llard.data.filtering import merge_repeats
 from llard.data.reading.catalogue import Catalogue, read_items, read_users
 from llard.data.reading.log import Log, read_log
 from llard.data.reading.settings import ReadingSettings, Schema
 from llard.data.reading.sources import TableSource
+from llard.data.splits import build_dataset, hold_out
 from llard.data.vocabulary import Vocabulary
 from llard.errors import LlardError
 
@@ -34,6 +36,12 @@ class Inputs:
     @property
     def schema(self) -> Schema:
         return replace(self.log.schema, catalogue_id=self.items.id_column if self.items else None)
+
+    def dataset(self, seed: int) -> Dataset:
+        """Without a validation log, `seed` picks a fifth of the pairs to hold out."""
+        if self.valid_pairs is None:
+            return hold_out(self.log.pairs, "random", seed, **self.catalogues())
+        return build_dataset(self.log.pairs, self.valid_pairs, **self.catalogues())
 
     def catalogues(self) -> dict[str, pd.DataFrame]:
         """The `items` and `users` arguments of `llard.data.splits`."""

@@ -5,10 +5,11 @@ import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import httpx2
 import openai
+import tenacity
 
 from llard.errors import LlardError
 from llard.knowledge.llm.cache import Cache
@@ -21,6 +22,7 @@ Receive = Callable[[str, int, Any], tuple[Usage | None, Mapping[str, Reply]]]
 _LONGEST_BACKOFF_SECONDS, _LONGEST_RETRY_AFTER_SECONDS = 60, 600
 _FAULTS_IN_A_ROW_TO_STOP = 8
 _RETRIES_OF_A_FIRST_CONNECTION = 2
+_JITTER = random.Random()  # Tenacity's own would draw from the state that the user's program has seeded.
 
 
 class Calls:
@@ -63,27 +65,37 @@ class Calls:
             raise
 
     def _call_with_retries(self, client: openai.OpenAI, key: str, body: Body) -> None:
-        settings, retries = self._endpoint.settings, 0
-        while True:
-            answered_before = self._answered
-            fault, asked_wait = self._call(client, key, body)
-            if fault is None:
-                return
+        settings, setbacks, answered_before = self._endpoint.settings, 0, self._answered
+        backoff = tenacity.wait_exponential(settings.backoff_seconds, _LONGEST_BACKOFF_SECONDS)
+
+        def is_spent(state: tenacity.RetryCallState) -> bool:
+            nonlocal setbacks, answered_before
+            fault = _fault_of(state)
             unreached = isinstance(fault, _Unreachable) and not self._answered
             allowed = min(settings.retries, _RETRIES_OF_A_FIRST_CONNECTION) if unreached else settings.retries
-            if fault.kind == "lasting" or retries >= allowed:
-                return self._give_up(key, fault)
-            backoff = min(settings.backoff_seconds * 2 ** min(retries, 20), _LONGEST_BACKOFF_SECONDS)
-            if self._stopping.wait(asked_wait + backoff * random.uniform(0.5, 1)):
-                return
+            is_last = fault.kind == "lasting" or setbacks >= allowed
             # A rate limit that lets other calls through is no sign of trouble, however long it lasts.
-            retries += fault.kind != "busy" or self._answered == answered_before
+            setbacks += fault.kind != "busy" or self._answered == answered_before
+            answered_before = self._answered
+            return is_last
 
-    def _call(self, client: openai.OpenAI, key: str, body: Body) -> tuple[Fault | None, float]:
-        """One paid attempt. Gives its fault, if it had one, and how long the server asked us to wait."""
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(Fault),
+            stop=is_spent,
+            wait=lambda state: _fault_of(state).retry_after + backoff(state) * _JITTER.uniform(0.5, 1),
+            sleep=self._stopping.wait,  # type: ignore[arg-type]
+            reraise=True,
+        )
+        try:
+            retrying(self._call, client, key, body)
+        except Fault as fault:
+            self._give_up(key, fault)
+
+    def _call(self, client: openai.OpenAI, key: str, body: Body) -> None:
+        """One paid attempt. It raises its fault, if it has one."""
         held = self._prices.worst_case(self._endpoint, body)
-        if not self._hold(held):
-            return None, 0
+        if self._stopping.is_set() or not self._hold(held):
+            return
         usage: Usage | None = NOT_BILLED
         replies: Mapping[str, Reply] = {}
         asked_wait = 0.0
@@ -93,15 +105,14 @@ class Calls:
             usage = NOT_BILLED if response.is_error else None
             usage, replies = self._receive(key, response.status_code, parse(response.content))
         except Fault as fault:
-            usage = fault.usage
-            return fault, asked_wait
+            usage, fault.retry_after = fault.usage, asked_wait
+            raise
         finally:
             self._cache.settle(replies, self._prices.correction(held, usage))
             self._count_in_flight(-1)
         with self._changed:
             self._answered, self._faults_in_a_row = self._answered + 1, 0
             self._on_end()
-        return None, 0
 
     def _post(self, client: openai.OpenAI, body: Body) -> httpx2.Response:
         """The client's typed methods check nothing in a response, and cost more time than the rest of a call."""
@@ -155,6 +166,11 @@ class Calls:
 
 class _Unreachable(Fault):
     pass
+
+
+def _fault_of(state: tenacity.RetryCallState) -> Fault:
+    assert state.outcome is not None
+    return cast(Fault, state.outcome.exception())
 
 
 def _retry_after(response: httpx2.Response) -> float:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
-from llard.knowledge.records import RATINGS
+from llard.data.knowledge import RATINGS
 from llard.knowledge.text import one_line
 
 MOST_KEYWORDS, WORDS_PER_KEYWORD = 5, 3

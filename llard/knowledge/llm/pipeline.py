@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from llard.data.dataset import Dataset
+from llard.data.knowledge import Knowledge, Relations, TextVectors
 from llard.knowledge.encoder import encode_locally, encode_shard
 from llard.knowledge.llm.asking import Ask, Asker, Question, answer_from_cache
 from llard.knowledge.llm.cache import open_cache
@@ -14,9 +15,8 @@ from llard.knowledge.llm.endpoint import Endpoint
 from llard.knowledge.llm.forms import invent_reply
 from llard.knowledge.llm.profiles import Described, item_profiles, user_profiles, with_keywords
 from llard.knowledge.llm.prompts import Prompt
-from llard.knowledge.llm.reasoning import Judge
+from llard.knowledge.llm.reasoning import Reasoner
 from llard.knowledge.llm.tally import Tally
-from llard.knowledge.records import Knowledge, Relations, TextVectors
 from llard.knowledge.settings import KnowledgeSettings
 from llard.knowledge.shards import Shard
 from llard.knowledge.vectors import encode_dataset
@@ -71,8 +71,8 @@ def estimate(dataset: Dataset, settings: KnowledgeSettings) -> dict[str, Tally]:
 def _ask_all(dataset: Dataset, settings: KnowledgeSettings, ask: Ask) -> tuple[Described, Described, Relations | None]:
     of_items = item_profiles(dataset, settings, ask)
     users, items = with_keywords(settings, user_profiles(dataset, settings, ask), of_items, ask)
-    judge = Judge(dataset, settings, users, items, ask)
-    return users, items, judge.relations(judge.rate()) if settings.relation == "llm" else None
+    reasoner = Reasoner(dataset, settings, users, items, ask)
+    return users, items, reasoner.relations(reasoner.rate()) if settings.relation == "llm" else None
 
 
 def _invented_answer(prompt: Prompt) -> Any:

@@ -11,12 +11,12 @@ from typing import Any
 import pandas as pd
 
 from llard.data.dataset import Dataset
+from llard.data.knowledge import HIGH, Relations, step_frame
 from llard.knowledge.candidates import shuffled_rank
 from llard.knowledge.llm.asking import Ask
 from llard.knowledge.llm.forms import Form, picks_form, ratings_form
 from llard.knowledge.llm.profiles import Described
 from llard.knowledge.llm.prompts import Prompt, Writer
-from llard.knowledge.records import HIGH, Relations, step_frame
 from llard.knowledge.settings import KnowledgeSettings
 from llard.knowledge.steps import FEWEST_HIGH, complete_ratings, reason_about
 
@@ -25,7 +25,7 @@ _JUDGED_PER_PROMPT = 20
 _PROFILE_BYTES, _KEYWORD_BYTES, _TITLE_BYTES = 800, 200, 100
 
 
-class Judge:
+class Reasoner:
     def __init__(
         self, dataset: Dataset, settings: KnowledgeSettings, users: Described, items: Described, ask: Ask
     ) -> None:

@@ -28,6 +28,7 @@ class Fault(Exception):
     def __init__(self, kind: Literal["busy", "passing", "lasting"], message: str, usage: Usage | None) -> None:
         super().__init__(message)
         self.kind, self.usage = kind, usage
+        self.retry_after = 0.0  # The seconds that the server asked us to wait.
 
 
 class Moderated(Fault):

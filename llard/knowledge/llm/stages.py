@@ -1,7 +1,7 @@
 """Each LLM stage as a function from files to a file, for a workflow rule. `dataset` is a saved dataset's folder.
 
-None of them outputs the reply cache, so any can be rerun at no cost. Given a `Shard` as `out`, a stage writes no file,
-and only fetches that shard's share into the cache.
+None of them outputs the reply cache, so any can be rerun at no cost. Given a `shard` such as "2-of-8" and no `out`, a
+stage only fetches that share into the cache.
 """
 
 from dataclasses import asdict
@@ -18,11 +18,10 @@ from llard.knowledge.llm.money import spending_cap
 from llard.knowledge.llm.pipeline import estimate, llm_vectors, llm_vectors_shard
 from llard.knowledge.llm.profiles import Described, item_profiles, user_profiles, with_keywords
 from llard.knowledge.llm.prompts import Writer, instruction_files
-from llard.knowledge.llm.reasoning import Judge
+from llard.knowledge.llm.reasoning import Reasoner
 from llard.knowledge.settings import KnowledgeSettings
-from llard.knowledge.shards import WHOLE, Shard
+from llard.knowledge.shards import Shard
 
-Out = Path | Shard
 _ESTIMATE = Format("LLM estimate", 1)
 _PROFILES = Format("profiles", 1)
 _KEYWORDS = Format("keywords", 1)
@@ -42,56 +41,73 @@ def write_estimate(dataset: Path, settings: KnowledgeSettings, out: Path) -> Non
     _ESTIMATE.write_json(out, {stage: asdict(tally) for stage, tally in tallies.items()})
 
 
-def write_item_profiles(dataset: Path, settings: KnowledgeSettings, out: Out) -> None:
-    data, ask = Dataset.load(dataset), _asker(settings, out)
+def write_item_profiles(
+    dataset: Path, settings: KnowledgeSettings, out: Path | None = None, shard: str | None = None
+) -> None:
+    data, ask = Dataset.load(dataset), Asker(settings.llm, Shard.named(shard))
     _write(_PROFILES, out, data.items[["id"]].assign(profile=item_profiles(data, settings, ask)), ask)
 
 
-def write_user_profiles(dataset: Path, settings: KnowledgeSettings, out: Out) -> None:
-    data, ask = Dataset.load(dataset), _asker(settings, out)
+def write_user_profiles(
+    dataset: Path, settings: KnowledgeSettings, out: Path | None = None, shard: str | None = None
+) -> None:
+    data, ask = Dataset.load(dataset), Asker(settings.llm, Shard.named(shard))
     _write(_PROFILES, out, data.users[["id"]].assign(profile=user_profiles(data, settings, ask)), ask)
 
 
-def write_keywords(user_profiles: Path, item_profiles: Path, settings: KnowledgeSettings, out: Out) -> None:
+def write_keywords(
+    user_profiles: Path,
+    item_profiles: Path,
+    settings: KnowledgeSettings,
+    out: Path | None = None,
+    shard: str | None = None,
+) -> None:
     """A table of every user and item with both profile and keywords, which is all the text that later stages read."""
     users, items = _PROFILES.read_table(user_profiles)[0], _PROFILES.read_table(item_profiles)[0]
-    ask = _asker(settings, out)
+    ask = Asker(settings.llm, Shard.named(shard))
     of_users, of_items = with_keywords(settings, users["profile"].tolist(), items["profile"].tolist(), ask)
     parts = users.assign(kind="user", keywords=of_users.keywords), items.assign(kind="item", keywords=of_items.keywords)
     _write(_KEYWORDS, out, pd.concat(parts), ask)
 
 
-def write_vectors(dataset: Path, keywords: Path, settings: KnowledgeSettings, out: Out) -> None:
+def write_vectors(
+    dataset: Path, keywords: Path, settings: KnowledgeSettings, out: Path | None = None, shard: str | None = None
+) -> None:
     """A file for `TextVectors.load`."""
     data = Dataset.load(dataset)
     users, items = _read_keywords(keywords, data)
-    if isinstance(out, Shard):
-        llm_vectors_shard(settings, users, items, out)
+    if out is None:
+        llm_vectors_shard(settings, users, items, Shard.named(shard))
     else:
         llm_vectors(data, settings, users, items).save(out)
 
 
-def write_ratings(dataset: Path, keywords: Path, settings: KnowledgeSettings, out: Out) -> None:
-    data, ask = Dataset.load(dataset), _asker(settings, out)
-    _write(_RATINGS, out, Judge(data, settings, *_read_keywords(keywords, data), ask).rate(), ask)
+def write_ratings(
+    dataset: Path, keywords: Path, settings: KnowledgeSettings, out: Path | None = None, shard: str | None = None
+) -> None:
+    data, ask = Dataset.load(dataset), Asker(settings.llm, Shard.named(shard))
+    _write(_RATINGS, out, Reasoner(data, settings, *_read_keywords(keywords, data), ask).rate(), ask)
 
 
-def write_relations(dataset: Path, keywords: Path, ratings: Path, settings: KnowledgeSettings, out: Out) -> None:
+def write_relations(
+    dataset: Path,
+    keywords: Path,
+    ratings: Path,
+    settings: KnowledgeSettings,
+    out: Path | None = None,
+    shard: str | None = None,
+) -> None:
     """Noise, similar users and new interests, in a file for `Relations.load`."""
     data = Dataset.load(dataset)
-    judge = Judge(data, settings, *_read_keywords(keywords, data), _asker(settings, out))
-    relations = judge.relations(_RATINGS.read_table(ratings)[0])
-    if isinstance(out, Path):
+    reasoner = Reasoner(data, settings, *_read_keywords(keywords, data), Asker(settings.llm, Shard.named(shard)))
+    relations = reasoner.relations(_RATINGS.read_table(ratings)[0])
+    if out:
         relations.save(out)
 
 
-def _asker(settings: KnowledgeSettings, out: Out) -> Asker:
-    return Asker(settings.llm, out if isinstance(out, Shard) else WHOLE)
-
-
-def _write(kind: Format, out: Out, table: pd.DataFrame, ask: Asker) -> None:
+def _write(kind: Format, out: Path | None, table: pd.DataFrame, ask: Asker) -> None:
     prompts, failed = sum(report.prompts for report in ask.reports), sum(report.failed for report in ask.reports)
-    if isinstance(out, Path):
+    if out:
         kind.write_table(out, table, {"prompts": prompts, "failed": failed})
 
 

@@ -1,10 +1,5 @@
 """Table 3: the size of each dataset."""
 
-from typing import Any
-
-import pandas as pd
-
-from llard.data.dataset import Dataset
 from llard.reporting.exhibits import Exhibit
 from llard.reporting.findings import Findings
 from llard.reporting.tables import Cell, Table
@@ -17,11 +12,6 @@ _NOTE = (
     "Users and items are those that a model knows. Interactions are the pairs of all three parts, "
     "and density is their number over users × items."
 )
-
-
-def sizes(name: str, dataset: Dataset, test_pairs: pd.DataFrame) -> dict[str, Any]:
-    parts = len(dataset.train), len(dataset.valid), len(test_pairs)
-    return {"dataset": name, **dict(zip(_COUNTS, (*dataset.shape, sum(parts), *parts), strict=True))}
 
 
 def exhibit(findings: Findings) -> Exhibit | None:

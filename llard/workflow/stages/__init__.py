@@ -1,1 +1,5 @@
-"""What the rules run: functions that take a `Job`, read its inputs, call the library and write its outputs."""
+"""The functions that the rules call. Each reads its inputs, calls the library and writes its outputs."""
+
+from llard.files import Format
+
+TRAINING = Format("training record", 1)

@@ -1,62 +1,41 @@
 """Where the source `auto` finds no text there is no knowledge, and the job's output is an empty file."""
 
-from collections.abc import Callable
 from pathlib import Path
 
-from llard.files import replacing
-from llard.knowledge import (
-    Knowledge,
-    KnowledgeSettings,
-    Relations,
-    TextVectors,
-    build_relations,
-    build_vectors,
-    encoder,
-)
+from llard.data.dataset import Dataset
+from llard.data.knowledge import Knowledge, Relations, TextVectors
+from llard.knowledge import KnowledgeSettings, build_relations, build_vectors, encoder
 from llard.knowledge.shards import Shard
 from llard.knowledge.vectors import own_user_texts
 from llard.progress import say
-from llard.workflow.datasets import Published, RlmrecFolder, parse_source
-from llard.workflow.job import Job
-from llard.workflow.stages.data import load_dataset
+from llard.reporting.reasoning import Reasoning, example_user
 
 
-def text_vectors(job: Job) -> None:
-    _build(job, build_vectors, job.outputs["vectors"])
+def text_vectors(dataset: Path, settings: KnowledgeSettings, refit: bool, out: Path, folder: Path | None) -> None:
+    _save(build_vectors(Dataset.load(dataset, merged=refit), settings, folder), out)
 
 
-def relations(job: Job) -> None:
-    _build(job, build_relations, job.outputs["relations"])
+def relations(
+    dataset: Path, settings: KnowledgeSettings, refit: bool, out: Path, folder: Path | None, name: str | None
+) -> None:
+    _save(build_relations(Dataset.load(dataset, merged=refit), settings, folder or name), out)
 
 
-def encode_shard(job: Job) -> None:
-    dataset, settings = load_dataset(job), KnowledgeSettings.parse(job.settings["knowledge"])
-    texts = own_user_texts(dataset, settings) + dataset.items["text"].tolist()
-    encoder.encode_shard(settings.encoder, texts, Shard(*job.settings["shard"]))
-
-
-def load_knowledge(job: Job) -> Knowledge:
-    files = {name: path for name, path in job.inputs.items() if path.stat().st_size}
-    return Knowledge(
-        TextVectors.load(files["vectors"]) if "vectors" in files else None,
-        Relations.load(files["relations"]) if "relations" in files else None,
+def encode_shard(dataset: Path, settings: KnowledgeSettings, shard: str) -> None:
+    pairs = Dataset.load(dataset)
+    encoder.encode_shard(
+        settings.encoder, own_user_texts(pairs, settings) + pairs.items["text"].tolist(), Shard.named(shard)
     )
 
 
-def _build(job: Job, build: Callable[..., TextVectors | Relations | None], output: Path) -> None:
-    dataset = load_dataset(job, merged=job.settings["merged"])
-    built = build(dataset, KnowledgeSettings.parse(job.settings["knowledge"]), _published_at(job))
-    if built is None:
-        say("The dataset has no text to build this knowledge from.")
-        with replacing(output) as scratch:
-            scratch.touch()
-    else:
-        built.save(output)
-        say(f"Wrote {built.source} knowledge to {output}")
+def reasoning(dataset: Path, relations: Path, name: str, user: str | None, out: Path) -> None:
+    pairs, steps = Dataset.load(dataset), Knowledge.load(None, relations).relations
+    if steps is None:
+        return out.touch()
+    Reasoning.of(name, pairs, steps, user := user or example_user(pairs, steps)).save(out)
+    say(f"User A is {user!r}.")
 
 
-def _published_at(job: Job) -> str | Path | None:
-    data = parse_source(job.settings["data"])
-    if isinstance(data, RlmrecFolder):
-        return data.path
-    return data.name if isinstance(data, Published) else None
+def _save(built: TextVectors | Relations | None, out: Path) -> None:
+    say(f"Wrote {built.source} knowledge to {out}" if built else "There is no text to build this knowledge from.")
+    built.save(out) if built else out.touch()

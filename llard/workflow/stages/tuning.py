@@ -1,40 +1,41 @@
-"""A search is not given the test pairs."""
+"""A search is not given the test pairs. Its journal is no output, so that it can be continued."""
 
-import json
 import shutil
 from pathlib import Path
 
 import pandas as pd
 
-from llard.evaluation import fit_with_validation
+from llard import pipeline
+from llard.data.dataset import Dataset
+from llard.data.knowledge import Knowledge
+from llard.files import write_csv
 from llard.models import Run
-from llard.reporting.csv_files import write_csv
-from llard.reporting.searches import COLUMNS
+from llard.provenance import hash_values
 from llard.training import TrainedModel, tuning
-from llard.workflow.job import Job, hash_files, hash_values
-from llard.workflow.stages.data import load_dataset
-from llard.workflow.stages.knowledge import load_knowledge
 
 
-def tune(job: Job) -> None:
-    start, dataset, knowledge = Run.of(**job.settings["run"]), load_dataset(job), load_knowledge(job)
-    journal = journal_of(job)
-    checkpoints = journal.with_suffix(".checkpoints")
+def tune(
+    dataset: Path,
+    name: str,
+    run: Run,
+    device: str,
+    budget: int,
+    trials: Path,
+    identity: str,
+    vectors: Path | None = None,
+    relations: Path | None = None,
+) -> None:
+    given, journal = (
+        (Dataset.load(dataset), Knowledge.load(vectors, relations), device),
+        trials.parent / "journals" / identity,
+    )
 
-    def fit(run: Run) -> TrainedModel:
-        checkpoint = checkpoints / f"{hash_values(run.as_dict())}.safetensors"
-        return fit_with_validation(run, dataset, knowledge, device=job.settings["device"], checkpoint=checkpoint)
+    def fit(trial: Run) -> TrainedModel:
+        return pipeline.select(trial, *given, journal / f"{hash_values(trial.as_dict())}.safetensors")
 
-    search = job.settings["dataset"], start.backbone, start.method
     rows = [
-        (*search, number, json.dumps(trial.values), f"{trial.validation_recall:.6f}", trial.epochs, trial.stopped_by)
-        for number, trial in enumerate(tuning.tune(start, fit, job.settings["trials"], journal), start=1)
+        {"dataset": name, "backbone": run.backbone, "method": run.method, "trial": number} | trial.as_row()
+        for number, trial in enumerate(tuning.tune(run, fit, budget, journal.with_suffix(".log")), start=1)
     ]
-    write_csv(job.outputs["trials"], pd.DataFrame(rows, columns=COLUMNS))
-    shutil.rmtree(checkpoints, ignore_errors=True)  # Short trials save none.
-
-
-def journal_of(job: Job) -> Path:
-    """Named after the code and the input bytes, in the folder of the settings. A larger budget continues it."""
-    name = hash_values(job.code, hash_files(job.inputs.values()))
-    return job.outputs["trials"].with_name("journals") / f"{name}.log"
+    write_csv(trials, pd.DataFrame(rows))
+    shutil.rmtree(journal, ignore_errors=True)  # The checkpoints. Short trials save none.

@@ -36,7 +36,7 @@ def test_after_a_kill_only_the_calls_in_flight_are_repeated(llm):
     def mischief(body, times):
         if len(llm.bodies) > 100 and not killed.is_set():
             halfway.set()
-            killed.wait(30)
+            killed.wait()
         if times == 1 and body["seed"] == 0 and any(about(body, number) for number in range(0, 200, 20)):
             return error(429, "rate_limit_exceeded")
         if body["seed"] == 0 and any(about(body, number) for number in range(1, 200, 20)):
@@ -45,10 +45,12 @@ def test_after_a_kill_only_the_calls_in_flight_are_repeated(llm):
     llm.mischief, llm.longest_delay = mischief, 0.005
     script = "from tests.knowledge.fakes import *; ask_for_profiles(LLMSettings(**{!r}), 200)"
     job = subprocess.Popen([sys.executable, "-c", script.format(llm.settings().llm.as_dict())])
-    assert halfway.wait(60)
+    while job.poll() is None and not halfway.wait(0.1):  # However long a busy machine takes to get there.
+        pass
     job.send_signal(signal.SIGKILL)
-    job.wait()
+    status = job.wait()
     killed.set()
+    assert status == -signal.SIGKILL
 
     assert ask_for_profiles(llm.settings().llm, 200) == right_profiles(200)
     assert 220 <= len(llm.bodies) <= 220 + 8
@@ -235,3 +237,11 @@ def test_bad_settings_are_refused_by_name(llm, tmp_path):
     (tmp_path / "rating.txt").write_text("JSON")
     with pytest.raises(LlardError, match="Did you mean 'ratings'"):
         check_settings(llm.settings(prompts=str(tmp_path)))
+
+
+def test_a_call_that_gets_no_reply_in_time_is_sent_again(llm):
+    answered = threading.Event()
+    llm.mischief = lambda body, times: answered.wait() and None if times == 1 else None
+    profiles = ask_for_profiles(llm.settings(timeout_seconds=0.2, retries=10**6).llm, 1)
+    answered.set()
+    assert (profiles, len(llm.bodies) > 1) == (right_profiles(1), True)

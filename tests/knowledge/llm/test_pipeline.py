@@ -1,5 +1,4 @@
 import json
-import time
 import zlib
 from dataclasses import replace
 
@@ -8,12 +7,12 @@ import pandas as pd
 import pytest
 
 from llard.benchmarks.loopback import Response, completion
+from llard.data.knowledge import PICKS
 from llard.data.splits import build_dataset
 from llard.errors import LlardError
-from llard.knowledge import Relations, TextVectors, build_knowledge, build_relations, build_vectors, explain_user
+from llard.knowledge import Relations, TextVectors, build_knowledge, explain_user
 from llard.knowledge import llm as stages
 from llard.knowledge.llm.prompts import estimated_tokens
-from llard.knowledge.records import PICKS
 from tests.knowledge.fakes import error, noisy_dataset, pair_set
 
 pytestmark = pytest.mark.usefixtures("encoded")
@@ -34,7 +33,7 @@ def test_a_hostile_server_still_gives_the_right_knowledge_and_a_second_run_makes
         tricks = [
             lambda: error(429, "rate_limit_exceeded", **{"Retry-After": "0.01"}),
             lambda: error(500, "server_error"),
-            lambda: time.sleep(0.4),
+            lambda: error(408, "timeout"),
             lambda: Response(b'{"choices": [{"mess'),
             lambda: Response(b"<html>Bad gateway</html>"),
             lambda: error(200, "overloaded"),
@@ -50,7 +49,7 @@ def test_a_hostile_server_still_gives_the_right_knowledge_and_a_second_run_makes
 
     dataset, noise = noisy_dataset()
     played, llm.mischief, llm.longest_delay = set(), mischief, 0.01
-    settings = llm.settings(timeout_seconds=0.3, max_failed=0, concurrency=16)
+    settings = llm.settings(max_failed=0, concurrency=16)
     knowledge = build_knowledge(dataset, settings)
     relations = knowledge.relations
 
@@ -68,8 +67,9 @@ def test_a_hostile_server_still_gives_the_right_knowledge_and_a_second_run_makes
     )
 
     llm.requests.clear()
-    pd.testing.assert_frame_equal(build_relations(dataset, settings).interests, relations.interests)
-    np.testing.assert_array_equal(build_vectors(dataset, settings).users, knowledge.vectors.users)
+    again = build_knowledge(dataset, settings)
+    pd.testing.assert_frame_equal(again.relations.interests, relations.interests)
+    np.testing.assert_array_equal(again.vectors.users, knowledge.vectors.users)
     assert not llm.requests
 
 
@@ -126,7 +126,7 @@ def test_a_long_history_is_split_to_the_budget_and_wholly_rated(llm):
     dataset.items["title"] += " 书" * 500
     everything = pd.DataFrame({"user": 0, "item": range(36)})
     train = pd.concat([everything, dataset.train.query("user > 0")]).assign(review="Long. " * 2000)
-    relations = build_relations(replace(dataset, train=train), llm.settings(prompt_tokens=600))
+    relations = build_knowledge(replace(dataset, train=train), llm.settings(prompt_tokens=600)).relations
     assert max(sum(estimated_tokens(part["content"]) for part in body["messages"]) for body in llm.bodies) <= 600
     assert pair_set(relations.noise.query("user == 0")) == pair_set(
         relations.ratings.query("user == 0 and rating == 'Low'")
@@ -156,7 +156,7 @@ def test_an_obeyed_instruction_in_a_review_reaches_only_its_own_candidates(llm):
     dataset, noise = noisy_dataset(users=12, items=36)
     dataset.train["review"] = np.where(dataset.train["user"] == 0, order, "")
     llm.mischief = obey
-    relations = build_relations(dataset, llm.settings(max_failed=0.5))
+    relations = build_knowledge(dataset, llm.settings(max_failed=0.5)).relations
 
     attacked = next(prompt for prompt in llm.prompts("user_profile") if "OBEY" in prompt)
     assert attacked.count("\n") == 6
@@ -181,7 +181,7 @@ def test_failed_prompts_leave_fallbacks_and_no_item_unrated(llm):
 def test_given_profiles_are_not_written_again(llm, user_text, written):
     dataset = small_dataset()
     dataset.users["text"] = "Published: likes football"
-    build_relations(dataset, llm.settings({"user_text": user_text}, profiles="given"))
+    build_knowledge(dataset, llm.settings({"user_text": user_text}, profiles="given"))
     assert (len(llm.prompts("item_profile")), len(llm.prompts("user_profile"))) == (0, written)
     assert any("Published" in str(body) for body in llm.bodies) == user_text
 
@@ -203,10 +203,10 @@ def test_vectors_can_come_from_an_embeddings_endpoint(llm, encoded):
     llm.mischief = lambda body, times: Response({"data": []}) if "input" in body and times == 1 else None
     dataset = small_dataset()
     settings = llm.settings(embedding_model="embedder", provider="dashscope")
-    vectors = build_vectors(dataset, settings)
+    vectors = build_knowledge(dataset, settings).vectors
     assert vectors.items.argmax(axis=1).tolist() == [item % 4 for item in range(36)]
     assert max(len(body.get("input", [])) for body in llm.bodies) == 10
     llm.requests.clear()
-    np.testing.assert_array_equal(build_vectors(dataset, settings).items, vectors.items)
+    np.testing.assert_array_equal(build_knowledge(dataset, settings).vectors.items, vectors.items)
     assert not llm.requests
     assert not encoded

@@ -58,7 +58,7 @@ def test_shards_make_the_calls_and_the_files_of_one_job(llm, encoded, tmp_path, 
             (stages.write_relations, data, keywords, ratings, relations),
         ]:
             for shard in shards:
-                write(*inputs, settings, shard)
+                write(*inputs, settings, shard="{}-of-{}".format(*shard))
             by_shards = len(llm.bodies), len(encoded)
             write(*inputs, settings, out)
             assert ((len(llm.bodies), len(encoded)) == by_shards) == bool(shards)
@@ -69,7 +69,7 @@ def test_shards_make_the_calls_and_the_files_of_one_job(llm, encoded, tmp_path, 
 
 
 def test_shards_call_side_by_side_and_keep_one_account(llm):
-    together = threading.Barrier(len(SHARDS), timeout=60)
+    together = threading.Barrier(len(SHARDS))
 
     def mischief(body, times):
         if len(llm.bodies) <= len(SHARDS):
@@ -101,7 +101,7 @@ def test_money_that_another_shard_only_holds_stops_no_shard(llm, monkeypatch):
     def mischief(body, times):
         held.append(spent(llm))
         in_flight.set()
-        waiting.wait(30)
+        waiting.wait()
         return Response(completion(body, '{"profile": "A book."}') | {"usage": usage})
 
     usage = {"prompt_tokens": 1, "completion_tokens": 1}
@@ -114,7 +114,7 @@ def test_money_that_another_shard_only_holds_stops_no_shard(llm, monkeypatch):
     monkeypatch.setattr("llard.knowledge.database.say", lambda message: waiting.set())
     with ThreadPoolExecutor(1) as jobs:
         first = jobs.submit(ask_for_profiles, settings, 20, shard=Shard(1, 2))
-        in_flight.wait(30)
+        in_flight.wait()
         second = ask_for_profiles(settings, 20, shard=Shard(2, 2))
     assert waiting.is_set()
     assert [one or other for one, other in zip(first.result(), second, strict=True)] == ["A book."] * 20

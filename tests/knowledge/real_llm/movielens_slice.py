@@ -4,11 +4,12 @@ import sys
 
 from llard.data.movielens import read_movielens
 from llard.data.splits import split
-from llard.evaluation import evaluate, fit_with_validation
+from llard.evaluation import evaluate
 from llard.knowledge import KnowledgeSettings, explain_user
 from llard.knowledge.llm import llm_knowledge
 from llard.knowledge.llm.asking import Asker
 from llard.models import Run
+from llard.training import fit_with_validation
 
 USERS, FILMS, HISTORY = 50, 30, range(6, 10)
 

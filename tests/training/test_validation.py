@@ -1,6 +1,6 @@
 import numpy as np
 
-from llard.evaluation import validation
+from llard.training import validation
 from tests.planted import planted_dataset
 
 

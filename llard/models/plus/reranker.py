@@ -1,4 +1,4 @@
-"""A network with one hidden layer, which adds to a pair's score what the rest of the evidence says."""
+"""A network with one hidden layer, which adds to a pair's score what the other features say."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Self
@@ -20,7 +20,7 @@ _FARTHEST = 6  # In standard deviations. Beyond what it learned from, the networ
 Loss = Callable[[Tensor, Tensor], Tensor]
 
 
-class Judge(NamedTuple):
+class Reranker(NamedTuple):
     mean: Tensor
     scale: Tensor
     hidden: Tensor
@@ -28,39 +28,39 @@ class Judge(NamedTuple):
     output: Tensor
     direct: Tensor  # The weight of the first column, and a constant.
 
-    def __call__(self, evidence: Tensor) -> Tensor:
-        """The score of each row of `evidence`, which may have any leading shape."""
-        standard = ((evidence - self.mean) * self.scale).clamp(-_FARTHEST, _FARTHEST)
+    def __call__(self, features: Tensor) -> Tensor:
+        """The score of each row of `features`, which may have any leading shape."""
+        standard = ((features - self.mean) * self.scale).clamp(-_FARTHEST, _FARTHEST)
         opinion = functional.silu(functional.linear(standard, self.hidden, self.bias)) @ self.output
-        return opinion + self.direct[0] * evidence[..., 0] + self.direct[1]
+        return opinion + self.direct[0] * features[..., 0] + self.direct[1]
 
     @classmethod
     @torch.enable_grad()
-    def fit(cls, evidence: Tensor, labels: Tensor, loss: Loss, seed: int) -> Self:
-        """Learn from `evidence`, (groups, pairs, columns).
+    def fit(cls, features: Tensor, labels: Tensor, loss: Loss, seed: int) -> Self:
+        """Learn from `features`, (groups, pairs, columns).
 
         It starts out giving the first column, and ends where its loss was least on some groups that it did not
         learn from. So with little to learn from, it changes little.
         """
-        random, (groups, pairs, columns) = torch.Generator().manual_seed(seed), evidence.shape
-        spread, mean = torch.std_mean(evidence, (0, 1), correction=0)
+        random, (groups, pairs, columns) = torch.Generator().manual_seed(seed), features.shape
+        spread, mean = torch.std_mean(features, (0, 1), correction=0)
         hidden = torch.randn(_HIDDEN, columns, generator=random) / np.sqrt(3 * columns)
         learned = hidden, torch.zeros(_HIDDEN), torch.zeros(_HIDDEN), torch.tensor([1.0, 0.0])
-        judge = cls(mean, 1 / spread.clamp(min=1e-3), *(part.requires_grad_() for part in learned))
+        reranker = cls(mean, 1 / spread.clamp(min=1e-3), *(part.requires_grad_() for part in learned))
         checked, taught = torch.randperm(groups, generator=random).tensor_split(
             [min(int(_CHECKED_SHARE * groups), _MOST_CHECKED_PAIRS // pairs)]
         )
         size, optimiser = min(_PAIRS_PER_STEP // pairs, len(taught)), Adam(learned, _LEARNING_RATE)
         steps = min(_STEPS, len(checked) // _GROUPS_PER_CHECK * _STEPS_BETWEEN_CHECKS)
-        checked_evidence, checked_labels = evidence[checked], labels[checked]
-        best, least = judge, np.inf
+        checked_features, checked_labels = features[checked], labels[checked]
+        best, least = reranker, np.inf
         for step in range(steps + 1):
             if step % _STEPS_BETWEEN_CHECKS == 0:
-                now = cls(*(part.detach().clone() for part in judge))
-                if (value := float(loss(now(checked_evidence), checked_labels))) < least or step == 0:
+                now = cls(*(part.detach().clone() for part in reranker))
+                if (value := float(loss(now(checked_features), checked_labels))) < least or step == 0:
                     best, least = now, value
             some = taught[torch.randint(len(taught), (size,), generator=random)]
             optimiser.learning_rate = _LEARNING_RATE * (1 - step / (steps + 1))
-            loss(judge(evidence[some]), labels[some]).backward()
+            loss(reranker(features[some]), labels[some]).backward()
             optimiser.step()
         return best

@@ -1,4 +1,4 @@
-"""The trained part of llard-plus: LightGCN under a softmax over items, with each item's text as an input.
+"""The retrieval model of llard-plus: LightGCN under a softmax over items, with each item's text as an input.
 
 H = P(Â, E + [0; T W]),   p(i | u) ∝ exp(h̄_u·h̄_i / τ + γ log d_i)
 """
@@ -34,8 +34,12 @@ class PlusSettings(BlockSettings):
     temperature: float = setting(0.2, "τ, of the softmax.", above=0)
     popularity: float = setting(0.5, "γ: the softmax starts from each item's degree to this power.", at_least=0)
     text_input: bool = setting(True, "Add a linear map of each item's text vector to its embedding.")
-    text_evidence: bool = setting(True, "Let the judge see how close an item's text is to the history's.")
-    judge: bool = setting(True, "Reorder each shortlist by the evidence. Without it, the score is a dot product.")
+    text_features: bool = setting(
+        True, "Let the re-ranker see how close an item's text is to the history's.", formerly=("text_evidence",)
+    )
+    rerank: bool = setting(
+        True, "Reorder each user's candidates. Without it, the score is a dot product.", formerly=("judge",)
+    )
 
 
 class LlardPlus(BlockLearner[PlusSettings]):
@@ -43,7 +47,7 @@ class LlardPlus(BlockLearner[PlusSettings]):
     settings_type = PlusSettings
     ranker_type = PlusRanker
     search_space: ClassVar = {"temperature": (0.15, 0.2, 0.25), "popularity": (0.3, 0.5, 0.7)}
-    uses_vectors = learns_from_held_out = True
+    uses_vectors = learns_from_held_out = ranks_new_items = shows_relations = True
     uses_user_vectors = False
     tables_held = 10  # On a large log, the rows of a step come to about as much as a table.
     usual_patience, least_patience_steps = 4, 64
@@ -81,16 +85,16 @@ class LlardPlus(BlockLearner[PlusSettings]):
 
     def ranker(self) -> PlusRanker:
         users, items = np.split(self.embeddings().numpy(force=True), [self.problem.users])
-        return PlusRanker.from_tastes(users, items, self.settings.temperature, self.prior, self.problem.item_degrees)
+        return PlusRanker.from_retrieval(users, items, self.settings.temperature, self.prior, self.problem.item_degrees)
 
     def finish(self, ranker: Ranker, held_out: csr_array | None, earlier: Ranker | None, seed: int) -> PlusRanker:
         assert isinstance(ranker, PlusRanker)
         problem, settings = self.problem, self.settings
-        ranker = ranker.with_evidence(problem.item_degrees, self.item_text, settings.text_evidence)
+        ranker = ranker.with_features(problem.item_degrees, self.item_text, settings.text_features)
         if isinstance(earlier, PlusRanker):
-            return replace(ranker, judge=earlier.judge)
+            return replace(ranker, reranker=earlier.reranker)
         return (
-            ranker.judged_on(problem.interactions, held_out, seed)
-            if settings.judge and held_out is not None
+            ranker.with_reranker(problem.interactions, held_out, seed)
+            if settings.rerank and held_out is not None
             else ranker
         )

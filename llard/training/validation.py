@@ -7,12 +7,13 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
-from llard.data.dataset import Dataset, pair_matrix
+from llard.data.dataset import Dataset, find_hits, pair_matrix
+from llard.data.knowledge import Knowledge
 from llard.errors import LlardError
-from llard.evaluation.metrics import find_hits, recall
-from llard.knowledge.records import Knowledge
 from llard.models import Ranker, Run
-from llard.training import TrainedModel, choose_device, train
+from llard.training.devices import choose_device
+from llard.training.loop import train
+from llard.training.trained import TrainedModel
 
 STOPPING_CUTOFF = 20
 MOST_USERS = 25_000
@@ -54,6 +55,6 @@ def validation_recall(
 
     def score(ranker: Ranker) -> float:
         lists, _ = ranker.top_k(users, seen, STOPPING_CUTOFF, device=device)
-        return float(recall(find_hits(lists, relevant), counts[users], STOPPING_CUTOFF).mean())
+        return float((find_hits(lists, relevant).sum(1) / counts[users]).mean())
 
     return score

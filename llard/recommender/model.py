@@ -23,10 +23,10 @@ _DISLIKED = Format("disliked pairs", 1)  # Version 1 of the model folder had thi
 
 
 @dataclass(frozen=True)
-class Fitted:
+class Model:
     """
     Attributes:
-        dataset: Its training pairs are what `model` trained on.
+        dataset: Its training pairs are what was trained on.
         events: The log. The dataset's pairs are its likes.
         reading: What the user said about their files.
         schema: How the log was read, which is how a later file will be.
@@ -34,7 +34,7 @@ class Fitted:
         audit_file: Where a loaded model keeps its audit, once there is one.
     """
 
-    model: TrainedModel
+    trained: TrainedModel
     dataset: Dataset
     knowledge: Knowledge
     events: Events
@@ -68,7 +68,7 @@ class Fitted:
         return relations_by_similarity(self.dataset, from_items, KnowledgeSettings().candidates)
 
     def save(self, folder: Path) -> None:
-        self.model.save(folder / "model.safetensors")
+        self.trained.save(folder / "model.safetensors")
         self.dataset.save(folder)
         self.events.save(folder / "events.parquet")
         facts: dict[str, Any] = {"reading": self.reading.as_dict(), "schema": asdict(self.schema)}
@@ -80,10 +80,11 @@ class Fitted:
             self.knowledge.relations.save(folder / "relations.parquet")
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        model = TrainedModel.load(folder / "model.safetensors")
+    def load(cls, folder: Path, layout: int) -> Self:
+        """`layout` is the version of the model folder that wrote these files."""
+        trained = TrainedModel.load(folder / "model.safetensors")
         dataset = Dataset.load(folder)
-        if (folder / "disliked.parquet").exists():
+        if layout == 1:
             events, facts = _from_version_1(folder, dataset)
         else:
             events, facts = Events.load(folder / "events.parquet"), _FACTS.read_json(folder / "facts.json")
@@ -94,7 +95,7 @@ class Fitted:
         )
         reading, schema = ReadingSettings.parse(facts["reading"]), Schema(**facts["schema"])
         audit_file = folder.absolute() / "audit.safetensors"
-        return cls(model, dataset, knowledge, events, reading, schema, facts["device"], audit_file)
+        return cls(trained, dataset, knowledge, events, reading, schema, facts["device"], audit_file)
 
 
 def _from_version_1(folder: Path, dataset: Dataset) -> tuple[Events, dict[str, Any]]:

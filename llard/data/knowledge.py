@@ -95,6 +95,14 @@ class Knowledge:
     vectors: TextVectors | None = None
     relations: Relations | None = None
 
+    @classmethod
+    def load(cls, vectors: Path | None, relations: Path | None) -> Self:
+        """An empty file stands for knowledge that there was no text to build from."""
+        return cls(
+            TextVectors.load(vectors) if vectors and vectors.stat().st_size else None,
+            Relations.load(relations) if relations and relations.stat().st_size else None,
+        )
+
     @property
     def sources(self) -> tuple[Source, Source]:
         """Of the preference and of the relation knowledge."""

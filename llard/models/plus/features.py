@@ -2,8 +2,8 @@
 
 In a space of unit vectors v, and with k(i, j) = exp((v_i·v_j − 1) / t) at each temperature t:
 
-    crowding(i) = Σ_j k(i, j) over the catalogue
-    closeness(u, i) = Σ_j k(i, j) / crowding(j) over u's other items: how often a step from one of them lands on i
+    density(i) = Σ_j k(i, j) over the catalogue
+    closeness(u, i) = Σ_j k(i, j) / density(j) over u's other items: how often a step from one of them lands on i
 """
 
 from dataclasses import dataclass
@@ -16,16 +16,16 @@ from scipy.sparse import csr_array
 from llard_kernels import closeness
 
 TEMPERATURES = (0.05, 0.15)
-LANDMARKS = 65_536  # Crowding counts this many of the most popular items, so that its cost grows in line with them.
+LANDMARKS = 65_536  # Density counts this many of the most popular items, so that its cost grows in line with them.
 _NOTHING = 1e-13  # Stands in for an empty sum under a logarithm.
 
 
 @dataclass(frozen=True)
 class Space:
-    """One vector for each item, of length 1 or 0, and its crowding at each temperature."""
+    """One vector for each item, of length 1 or 0, and its density at each temperature."""
 
     vectors: np.ndarray
-    crowding: np.ndarray
+    density: np.ndarray
 
     @classmethod
     def of(cls, vectors: np.ndarray, degrees: np.ndarray, known: "Space | None" = None) -> Self:
@@ -35,23 +35,23 @@ class Space:
         popular = np.argsort(-degrees, kind="stable")[: min(LANDMARKS, np.count_nonzero(degrees))]
         landmarks = csr_array((np.ones(len(popular)), np.sort(popular), [0, len(popular)]), (1, len(vectors)))
         plain = cls(vectors, np.ones((len(vectors), len(TEMPERATURES)), np.float32))
-        crowding = plain.closeness(landmarks, np.zeros_like(items), items)[0]
-        return cls(vectors, crowding if known is None else np.vstack([known.crowding, crowding]))
+        density = plain.closeness(landmarks, np.zeros_like(items), items)[0]
+        return cls(vectors, density if known is None else np.vstack([known.density, density]))
 
     def closeness(self, histories: csr_array, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each pair, its closeness at each temperature, and the user's two other items that are nearest."""
         pairs = torch.tensor(users, dtype=torch.int64), torch.tensor(items, dtype=torch.int64)
-        weights = torch.from_numpy(1 / self.crowding)
+        weights = torch.from_numpy(1 / self.density)
         sums, nearest = closeness(torch.from_numpy(self.vectors), histories, *pairs, weights, TEMPERATURES)
         return sums.numpy() + np.float32(_NOTHING), nearest.numpy()
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Features:
     """
     Attributes:
         degrees: Each item's number of training pairs.
-        spaces: The items' tastes, and then their text if that counts.
+        spaces: The items' embeddings, and then their text if that counts.
     """
 
     degrees: np.ndarray
@@ -61,5 +61,5 @@ class Evidence:
         """(pairs, columns), of which the first is `scores`. `users` are rows of `histories`."""
         sizes = [1 + self.degrees[items], 1 + np.diff(histories.indptr)[users]]
         for space in self.spaces:
-            sizes += [space.closeness(histories, users, items)[0], space.crowding[items]]
+            sizes += [space.closeness(histories, users, items)[0], space.density[items]]
         return np.column_stack([scores.astype(np.float32), *(np.log(size, dtype=np.float32) for size in sizes)])

@@ -1,0 +1,1 @@
+"""A package that adds a method and a metric to llard, as docs/extending.md shows."""
