@@ -1,10 +1,15 @@
 """Progress bars and messages. All go to standard error, so that standard output holds only results."""
 
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+# rich draws a number when it is imported, which would shift the sequence that the user's program has seeded.
+_state = random.getstate()
+from rich.console import Console  # noqa: E402
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn  # noqa: E402
+
+random.setstate(_state)
 
 # Messages quote users' text, which must not be read as markup.
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)

@@ -54,7 +54,7 @@ class Source:
         self._module, self._reached = cache(_Module.find), cache(self._reach)
 
     def hash(self, *roots: Any) -> str:
-        """Of what these functions and classes can run. The types in their own signatures count too."""
+        """Of what these functions, classes or dotted names can run. The types in their own signatures count too."""
         return hash_values(self.reached(*roots), sys.version_info[:2])
 
     def reached(self, *roots: Any) -> dict[str, str]:
@@ -295,6 +295,8 @@ def _digest(file: Path) -> str:
 
 def _name_of(root: Any) -> str:
     """A function inside another, or a lambda, stands for its whole module."""
+    if isinstance(root, str):
+        return root
     while isinstance(root, partial):
         root = root.func
     named = root if hasattr(root, "__qualname__") else type(root)

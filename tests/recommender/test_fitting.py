@@ -1,5 +1,7 @@
 import pickle
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -133,3 +135,10 @@ def test_a_fit_neither_minds_nor_changes_the_callers_torch_and_random_state(enco
 def test_a_setting_may_be_unset_or_go_by_its_former_name():
     settings = Options.parse({"max_steps": "none", "judge": "false"}).run.settings
     assert (settings.max_steps, settings.rerank) == (None, False)
+
+
+def test_importing_leaves_the_random_state_alone():
+    program = (
+        "import random; state = random.getstate(); from llard import Recommender; assert random.getstate() == state"
+    )
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

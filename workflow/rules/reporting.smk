@@ -1,5 +1,4 @@
 from llard import benchmarks, cli
-from llard.models import METHODS
 from llard.reporting import exhibits
 from llard.workflow.stages import reporting
 
@@ -176,6 +175,6 @@ rule benchmarks:
     resources:
         **machine.resources(BENCHMARKS),
     params:
-        code=lambda wildcards: source.hash(benchmarks.main, cli.main, *METHODS.values()),
+        code=lambda wildcards: source.hash(benchmarks.main, cli.main, *map(METHODS.origin, METHODS)),
     shell:
         "{PYTHON} -m llard.benchmarks --out {output.table:q} > {log:q} 2>&1"

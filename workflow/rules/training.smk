@@ -1,6 +1,7 @@
 from llard.data.noise import BY_POPULARITY, DISLIKED, UNIFORM
-from llard.evaluation.metrics import parse_metrics
+from llard.evaluation.metrics import METRICS, parse_metrics
 from llard.evaluation.scoring import longest_list
+from llard.models import METHODS
 from llard.workflow.datasets import MovieLens
 from llard.workflow.stages import detection, evaluation, training, tuning
 
@@ -18,7 +19,7 @@ def run_of(wildcards):
 
 
 def method_of(wildcards):
-    return [run_of(wildcards).kind]
+    return [METHODS.origin(run_of(wildcards).method)]
 
 
 def knowledge_files(wildcards, refit=False):
@@ -138,7 +139,7 @@ rule evaluate:
             evaluation.evaluate,
             about=about_run,
             metrics=settings.metrics,
-            runs=[metric for metric, _ in parse_metrics(settings.metrics).values()],
+            runs=[METRICS.origin(name.rpartition("@")[0]) for name in parse_metrics(settings.metrics)],
         ),
     shell:
         RUN
