@@ -17,7 +17,8 @@ test: lint
 test-lowest:
 	$(PYTHON) -m venv --clear $(LOWEST)
 	sed -n '/^dependencies/,/^]/s/^ *"\(.*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml > $(LOWEST)/pins.txt
-	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/pins.txt --editable '.[dev]'
+	$(LOWEST)/bin/pip install --quiet uv # pip searches for hours if two pins conflict, where uv names them at once.
+	$(LOWEST)/bin/uv pip install --python $(LOWEST) --constraint $(LOWEST)/pins.txt --editable '.[dev]'
 	$(LOWEST)/bin/pytest
 
 lint: $(INSTALLED)
