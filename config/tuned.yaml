@@ -1,6 +1,6 @@
 # Method settings chosen on validation pairs, by selector, such as `amazon/lightgcn/normal: {learning_rate: 0.003}`.
 # Every config starts from these, unless it says `tuned: false`. Its own `settings` go on top.
-# Each is the best trial in results/reference/tuning.csv, or else one of the further runs that docs/results.md lists.
+# Each is the best trial in results/reference/tuning.csv, or else one of the further runs that docs/tuning.md counts.
 amazon/gmf/normal: &gmf-normal {learning_rate: 0.001, l2: 0.01}
 amazon/gmf/wbpr: {learning_rate: 0.001, l2: 0.01}
 amazon/gmf/r-ce: &gmf-r-ce {exponent: 0.1, learning_rate: 0.001, l2: 0.01}

@@ -21,23 +21,25 @@ from llard.models.wbpr import Wbpr
 from llard.registry import Registry
 
 # In the order of Table 1.
-_BUILT_IN: dict[str, type[Method[Any]]] = {
-    "normal": Normal,
-    "wbpr": Wbpr,
-    "r-ce": ReweightedCe,
-    "t-ce": TruncatedCe,
-    "dcf": Dcf,
-    "deca": Deca,
-    "sgl": Sgl,
-    "simgcl": SimGcl,
-    "sgdl": Sgdl,
-    "rlmrec": RlmRec,
-    "bod": Bod,
-    "llard": Llard,
-    "llard-plus": LlardPlus,
-    "popular": Popular,
-    "ease": Ease,
-}
-METHODS = Registry(
-    "method", _BUILT_IN, "llard.methods", lambda kind: isinstance(kind, type) and issubclass(kind, Method)
+METHODS: Registry[type[Method[Any]]] = Registry(
+    "method",
+    {
+        "normal": Normal,
+        "wbpr": Wbpr,
+        "r-ce": ReweightedCe,
+        "t-ce": TruncatedCe,
+        "dcf": Dcf,
+        "deca": Deca,
+        "sgl": Sgl,
+        "simgcl": SimGcl,
+        "sgdl": Sgdl,
+        "rlmrec": RlmRec,
+        "bod": Bod,
+        "llard": Llard,
+        "llard-plus": LlardPlus,
+        "popular": Popular,
+        "ease": Ease,
+    },
+    "llard.methods",
+    lambda kind: isinstance(kind, type) and issubclass(kind, Method),
 )
