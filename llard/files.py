@@ -4,7 +4,7 @@ import json
 import os
 import stat
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -67,17 +67,6 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
                 os.link(f"/proc/self/fd/{descriptor}", scratch, src_dir_fd=descriptor)
         finally:
             os.close(descriptor)
-
-
-def write_csv(path: Path, frame: pd.DataFrame) -> None:
-    with replacing(path) as scratch:
-        frame.to_csv(scratch, index=False, float_format="%.4f")
-
-
-def read_as_text(paths: Iterable[Path]) -> pd.DataFrame:
-    """The rows of all these CSV files. They stay text, so that writing them again changes nothing."""
-    frames = [pd.read_csv(path, dtype=str, keep_default_na=False) for path in paths]
-    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
 
 
 def _copy_permissions(source: Path, target: Path | int) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from llard.data.dataset import Dataset
 from llard.data.knowledge import Knowledge
 from llard.knowledge import KnowledgeSettings, build_knowledge, build_relations, build_vectors
+from llard.knowledge.published import has_vectors
 from llard.models import Learner, Method, MethodSettings, Run
 from llard.progress import say
 from llard.training import TrainedModel, choose_device, train
@@ -31,6 +32,12 @@ def knowledge_needed(method: type[Method[Any]], settings: KnowledgeSettings) -> 
         relation=settings.relation if method.uses_relations or is_shown else "none",
         user_text=settings.user_text and (method.uses_user_vectors or "llm" in sources or "published" in sources),
     )
+
+
+def knowledge_in(folder: Path, settings: KnowledgeSettings) -> KnowledgeSettings:
+    """For an RLMRec folder that brings text vectors, `auto` means those. They are made of the users' text too."""
+    is_given = settings.preference == "auto" and settings.user_text and has_vectors(folder)
+    return replace(settings, preference="published") if is_given else settings
 
 
 def is_rebuilt(source: str) -> bool:

@@ -3,6 +3,7 @@
 From the function, every name that it uses is followed to its definition, across imports, and so on from there. The hash
 covers each module in which a definition was reached, less comments and docstrings, the data files that these name, and
 the version of each installed library that they use. A `Registry` is not followed: callers name the members in use.
+Of a plug-in, all that its module imports counts, and every data file of its package.
 """
 
 import ast
@@ -21,7 +22,8 @@ from typing import Any
 _OWN_PACKAGES = ("llard", "llard_kernels")
 _KERNELS, _GPU_KERNELS = "llard_kernels.", "llard_kernels.gpu"
 _EFFECTS = "<side effects>"  # Stands for the statements of a module that matter although nothing names them.
-_ONLY_SHOWS = "llard.progress"  # Nothing in it can change a result, so a new release of rich need not retrain.
+# These show progress, describe the machine or fetch checked files. They cannot change a result.
+_BESIDE_THE_WORK = ("llard.progress", "llard.environment", "pooch")
 
 
 def hash_values(*values: Any) -> str:
@@ -55,22 +57,31 @@ class Source:
 
     def hash(self, *roots: Any) -> str:
         """Of what these functions, classes or dotted names can run. The types in their own signatures count too."""
-        return hash_values(self.reached(*roots), sys.version_info[:2])
+        return hash_values(sorted(map(_name_of, roots)), self.reached(*roots), sys.version_info[:2])
 
     def reached(self, *roots: Any) -> dict[str, str]:
         """A digest for each module and data file, and the version of each library."""
-        return self._reached(frozenset(map(_name_of, roots)))
+        bases = [
+            base for root in roots if isinstance(root, type) for base in root.__mro__
+        ]  # One may be from a registry.
+        names = {_name_of(root) for root in roots}
+        return self._reached(frozenset(names), frozenset(map(_name_of, bases)))
 
-    def _reach(self, roots: frozenset[str]) -> dict[str, str]:
+    def _reach(self, roots: frozenset[str], bases: frozenset[str]) -> dict[str, str]:
         own = {*_OWN_PACKAGES, *(root.partition(".")[0] for root in roots)}
-        skipped = (_ONLY_SHOWS,) if self._gpu else (_ONLY_SHOWS, _GPU_KERNELS)
+        skipped = _BESIDE_THE_WORK if self._gpu else (*_BESIDE_THE_WORK, _GPU_KERNELS)
         found, seen, texts, patterns = dict[str, str](), set[str](), set[str](), set[str]()
-        waiting = set(roots)
+        found |= {f"{package}:data": _data_digest(package) for package in own - {*_OWN_PACKAGES}}
+        waiting = {*roots, *bases}
         while waiting := {name for name in waiting - seen if not name.startswith(skipped)}:
             seen |= waiting
             further = set[str]()
             for name in waiting:
                 module, rest = self._locate(name, own, found)
+                if module and module.name.partition(".")[0] not in _OWN_PACKAGES:
+                    # In others' code any import may have an effect, so a module counts whole, with its packages.
+                    further |= {module.name, module.name.rpartition(".")[0] or module.name}
+                    found |= module.digests
                 for statement in module.statements_for(rest[:1]) if module else ():
                     further.update(statement.targets(rest, with_signature=name in roots))
                     if statement.is_definition:
@@ -93,8 +104,6 @@ class Source:
             return None, []
         module = self._module(top)
         while module and rest and (inner := self._module(f"{module.name}.{rest[0]}")):
-            if top not in _OWN_PACKAGES:  # Importing a module runs its packages. Ours only gather names.
-                found |= module.digests
             if any(statement.imports.get(rest[0]) != inner.name for statement in module.bindings.get(rest[0], ())):
                 found |= (
                     inner.digests
@@ -283,6 +292,15 @@ def _modules_like(pattern: str) -> list[str]:
 def _may_load(module: str, texts: set[str]) -> bool:
     """A kernel is loaded by its operation's name, so only those that some reached code names can run."""
     return not module.endswith("__init__") and (not module.startswith(_KERNELS) or module.rpartition(".")[2] in texts)
+
+
+def _data_digest(package: str) -> str:
+    """Of all that another package holds beside its modules, since it may find those files in any way."""
+    root = package_path(package)
+    files = sorted(root.rglob("[!.]*")) if root and root.is_dir() else []
+    return hash_files(
+        file for file in files if file.is_file() and file.suffix != ".py" and "__pycache__" not in file.parts
+    )
 
 
 def _digest(file: Path) -> str:

@@ -32,10 +32,10 @@ class Registry(MutableMapping[str, T]):
     def name_of(self, member: T) -> str:
         return next(name for name, known in self._members.items() if known is member)
 
-    def origin(self, name: str) -> T | str:
-        """Where its code starts: the dotted name that its entry point gives, since it may be made there, or itself."""
+    def origin(self, name: str) -> list[T | str]:
+        """Where its code starts: itself, and the dotted name that its entry point gives, since it may be made there."""
         point = self._entry_points.get(name)
-        return f"{point.module}.{point.attr}" if point else self[name]
+        return [self[name], *([f"{point.module}.{point.attr}"] if point else [])]
 
     def __getitem__(self, name: str) -> T:
         if name not in self._members and name in self._entry_points:

@@ -103,7 +103,10 @@ class Settings:
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values that `parse` takes back."""
-        return dataclasses.asdict(self)
+        return dataclasses.asdict(
+            self,
+            dict_factory=lambda pairs: {key: str(value) if isinstance(value, Path) else value for key, value in pairs},
+        )
 
 
 def spelled_out(name: Any, spellings: Mapping[str, str]) -> str:

@@ -38,8 +38,16 @@ def other():
     **{f"made_up/{name}.py": "value = 1" for name in ("by_attribute", "whole", "by_name/one")},
     "made_up/by_name/__init__.py": "",
     "made_up/table.csv": "1",
+    "made_up/data/unnamed.txt": "1",
     "helper.py": "value = 1",
 }
+UNREACHED = [
+    "made_up/by_name/__init__.py",
+    "made_up/__init__.py",
+    "made_up/second.py",
+    "made_up/gathered.py",
+    "made_up/data/unnamed.txt",
+]
 
 
 @pytest.fixture
@@ -55,10 +63,13 @@ def job(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("file", PACKAGE)
-def test_an_edit_counts_only_where_the_function_can_get_to(job, tmp_path, file):
+@pytest.mark.parametrize("is_ours", [True, False])
+def test_an_edit_counts_where_the_function_can_get_to(job, tmp_path, monkeypatch, file, is_ours):
+    if is_ours:
+        monkeypatch.setattr(provenance, "_OWN_PACKAGES", ("made_up",))
     before = Source().hash(job)
     (tmp_path / file).write_text(PACKAGE[file] + "\nCHANGED = 2\n")
-    assert (Source().hash(job) == before) == (file in ("made_up/second.py", "made_up/gathered.py"))
+    assert (Source().hash(job) == before) == (is_ours and file in UNREACHED)
 
 
 def test_comments_docstrings_and_layout_do_not_count(job, tmp_path):
@@ -67,6 +78,11 @@ def test_comments_docstrings_and_layout_do_not_count(job, tmp_path):
         '"""About."""\n\n# Why.\n' + file.read_text().replace("Words.", "Others.").replace(", open", " ,  open")
     )
     assert Source().hash(job) == before
+
+
+def test_which_function_of_a_module_counts_and_so_does_a_base_from_a_registry(job):
+    assert Source().hash(job) != Source().hash(sys.modules["made_up.job"].other)
+    assert "llard.models.ease" in Source().reached(type("Made", (METHODS["ease"],), {"__module__": "made_up.job"}))
 
 
 def test_a_librarys_version_counts(job, monkeypatch):

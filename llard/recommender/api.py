@@ -130,7 +130,7 @@ class Recommender:
 
         The log `test` is read as the training log was, unless `reading` differs.
         """
-        parse_metrics(metrics := [metrics] if isinstance(metrics, str) else metrics)
+        parse_metrics(metrics := [metrics] if isinstance(metrics, str) else metrics or ())
         model = self._serving.model
         result = evaluate(model.trained, model.dataset, self._read(test, reading).pairs, metrics=metrics)
         counts = {name: getattr(result, name) for name in ("unknown_users", "unknown_item_pairs", "seen_pairs")}

@@ -1,6 +1,5 @@
 """From a user's files, through the pipeline, to a fitted model."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +10,6 @@ from llard.data.events import Events
 from llard.data.published import load_rlmrec
 from llard.data.reading import Catalogue, Schema, TableSource, read_inputs, rlmrec_folder
 from llard.data.vocabulary import Vocabulary
-from llard.knowledge.published import has_vectors
 from llard.progress import say
 from llard.recommender import new_items
 from llard.recommender.model import Model
@@ -38,8 +36,7 @@ def fit(
                 folder, len(dataset.train), *dataset.shape
             )
         )
-        if sources.preference == "auto" and has_vectors(folder):
-            sources = replace(sources, preference="published", user_text=options.knowledge.user_text)
+        sources = pipeline.knowledge_needed(run.kind, pipeline.knowledge_in(folder, options.knowledge))
         events = Events.of_pairs(dataset.with_ids(dataset.train))
         return Model(
             *train(dataset, sources, on_all_pairs=False, published=folder), events, reading, Schema(), settings.device

@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import pandas as pd
 
+from llard.csv_files import read_as_text
 from llard.data.dataset import Dataset, load_test_pairs
 from llard.errors import LlardError
-from llard.files import read_as_text
 from llard.reporting.details import Details
 from llard.reporting.reasoning import Reasoning
 from llard.reporting.results import Entry, Omission, Result, Row, by_row, load_entries

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from llard.files import read_as_text, write_csv
+from llard.csv_files import read_as_text, write_csv
 from llard.progress import say
 from llard.reporting import exhibits
 from llard.reporting.details import Details

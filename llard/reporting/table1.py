@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from llard.files import write_csv
+from llard.csv_files import write_csv
 from llard.reporting.results import Entry, Omission, Result, Row, by_row
 
 _PAPER = pd.read_csv(Path(__file__).with_name("paper_table1.csv"), comment="#", index_col=[0, 1, 2])

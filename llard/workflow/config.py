@@ -15,6 +15,7 @@ from llard.knowledge import KnowledgeSettings
 from llard.knowledge.llm import check_settings
 from llard.knowledge.published import RELATION_FILES
 from llard.models import METHODS, Run
+from llard.pipeline import knowledge_in
 from llard.reporting.results import Entry
 from llard.reporting.variants import FALSE_PAIRS
 from llard.settings import REQUIRED, SettingError, Settings, require_known, setting
@@ -210,6 +211,7 @@ def _dataset(name: str, values: Section, shared_knowledge: Section) -> NamedData
         if not isinstance(own_knowledge, Mapping):
             raise SettingError(f"expected a section with `preference` and `relation`, not {own_knowledge!r}")
         knowledge = KnowledgeSettings.parse(_layered(shared_knowledge, own_knowledge))
+        knowledge = knowledge_in(data.path, knowledge) if isinstance(data, RlmrecFolder) else knowledge
         _check_knowledge(data, knowledge)
     return NamedDataset(name, data, knowledge)
 

@@ -8,7 +8,7 @@ import inspect
 import json
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from pkgutil import resolve_name
@@ -19,6 +19,8 @@ from llard.provenance import Source, hash_files, hash_values
 from llard.settings import convert
 from llard.workflow.gpus import on_free_gpu
 
+_MOST_HASHED_BYTES = 2**24
+
 
 def call(
     source: Source,
@@ -26,6 +28,7 @@ def call(
     function: Callable[..., None],
     *,
     runs: Any = (),
+    reads: Callable[[Any], Iterable[str | Path]] | None = None,
     untracked: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> dict[str, Callable[..., str]]:
@@ -33,8 +36,10 @@ def call(
 
     Args:
         runs: What the function will pick from a registry, such as a method's class. Its code counts too.
+        reads: The rule's function for its inputs from outside results/. Snakemake alone misses one that is replaced
+            by an older file, as `mv` and unzipping do.
         untracked: Settings whose change reruns nothing, since they only cost money or their folder's name covers them.
-        settings: Like the two above, each may be a function of the wildcards.
+        settings: Like those above, each may be a function of the wildcards.
     """
 
     def plain(values: Mapping[str, Any], wildcards: Any) -> dict[str, Any]:
@@ -42,8 +47,15 @@ def call(
         return {name: value.as_dict() if hasattr(value, "as_dict") else value for name, value in given.items()}
 
     def job(wildcards: Any) -> str:
+        paths = map(Path, reads(wildcards) if reads else ())
+        stamps = [_stamp(path) for path in paths if path.parts[0] != "results"]
         code = source.hash(function, *(runs(wildcards) if callable(runs) else runs))
-        return json.dumps([f"{function.__module__}:{function.__name__}", plain(settings, wildcards) | {"code": code}])
+        return json.dumps(
+            [
+                f"{function.__module__}:{function.__name__}",
+                plain(settings, wildcards) | {"code": code, "stamps": stamps},
+            ]
+        )
 
     def files(wildcards: Any, input: Any, output: Any, resources: Any) -> str:
         """Snakemake reruns no job for a parameter whose function takes `input`."""
@@ -52,6 +64,11 @@ def call(
         return json.dumps([named | own, list(input), seats if resources.get("gpu") else []])
 
     return {"job": job, "files": files}
+
+
+def _stamp(file: Path) -> str:
+    status = file.stat()
+    return hash_files([file]) if status.st_size < _MOST_HASHED_BYTES else f"{status.st_size} {status.st_mtime_ns}"
 
 
 def run_job(job: str, files: str) -> None:

@@ -55,14 +55,15 @@ class Machine:
     """
     Attributes:
         seats: The GPU of each job that may run at once. None gets a second job until all have one.
-        may_train_on_gpu: A cluster's nodes may have one, whatever this host has.
+        may_train_on_gpu: This is the same however Snakemake was started, since it shapes the hash of a job's code.
     """
 
     def __init__(self, workflow: Any, device: str) -> None:
         self._workflow = workflow
         # A job on a cluster reads the Snakefile again, and must come to the threads that it was submitted with.
         self.is_cluster = workflow.nodes is not None or workflow.remote_exec
-        gpus = [] if self.is_cluster else visible_gpus()  # A cluster hands out its own.
+        here = visible_gpus()
+        gpus = [] if self.is_cluster else here  # A cluster hands out its own.
         if not self.is_cluster:
             if device == "cuda" and not gpus:
                 raise SettingError("is cuda, but torch finds no GPU", "device")
@@ -73,7 +74,7 @@ class Machine:
         )
         has_gpu = device == "cuda" or bool(gpus)
         self._gpus = {"none": 0, "any": int(has_gpu), "training": int(has_gpu and device != "cpu")}
-        self.may_train_on_gpu = device != "cpu" and (has_gpu or bool(self.is_cluster))
+        self.may_train_on_gpu = device != "cpu" and (device == "cuda" or bool(here))
 
     def resources(self, kind: JobKind) -> dict[str, Any]:
         return {

@@ -4,12 +4,14 @@ import json
 import pickle
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from llard.data.knowledge import Knowledge
 from llard.data.published import MATRICES
 from llard.errors import LlardError
+from llard.knowledge.published import VECTOR_FILES
 from llard.workflow.datasets import DataSource
 from llard.workflow.jobs import run_job
 from tests.knowledge.fakes import topic_vectors
@@ -89,6 +91,9 @@ def test_an_rlmrec_folder_without_text_trains_without_knowledge():
     run_here(jobs["prepare"] + jobs["text_vectors"] + jobs["relations"])
     given = jobs["train"][0].input
     assert Knowledge.load(Path(given.vectors), Path(given.relations)).sources == ("none", "none")
+    for name, count in zip(VECTOR_FILES, dataset.shape, strict=True):
+        Path(name).write_bytes(pickle.dumps(np.eye(count, 4)))
+    assert "/published-" in jobs_of({"source": "rlmrec", "folder": "."})["train"][0].input.vectors
 
 
 def test_a_log_is_filtered_by_rating_before_its_core_is_taken():

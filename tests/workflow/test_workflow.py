@@ -1,5 +1,6 @@
 """The workflow is run once. Most tests then change something in a copy of its folder, and ask what would rerun."""
 
+import os
 from pathlib import Path
 
 import pandas as pd
@@ -73,7 +74,7 @@ def test_every_job_has_a_log_and_kept_to_its_threads(finished):
 
 
 def test_a_second_run_does_nothing(finished):
-    assert pending(CONFIG) == {}
+    assert pending(CONFIG) == pending(CONFIG, limits={"nodes": 2}) == {}
 
 
 def test_a_rule_can_be_rerun_alone(finished):
@@ -109,6 +110,7 @@ def test_other_settings_overwrite_no_run(finished):
 def test_a_changed_file_reruns_what_depends_on_it(finished, file, expected):
     with Path(SPLIT[file]).open("a") as log:
         log.write("u0,i1\n")
+    os.utime(SPLIT[file], (0, 0))  # As if an older file had been moved into its place.
     assert pending(CONFIG) == expected
 
 

@@ -9,6 +9,10 @@ def data_files(wildcards):
     return fetched(data_of(wildcards).downloads()) + data_of(wildcards).local_files()
 
 
+def test_files(wildcards):
+    return data_of(wildcards).test_files()
+
+
 rule fetch:
     """Download one published file, or find it in LLARD_MIRROR, and check it."""
     output:
@@ -41,6 +45,7 @@ rule prepare:
     params:
         **call(
             data.prepare,
+            reads=data_files,
             data=lambda wildcards: data_of(wildcards).identity(),
             runs=lambda wildcards: [type(data_of(wildcards))],
         ),
@@ -51,7 +56,7 @@ rule prepare:
 rule given_test:
     """Read the test file of a split that the user has made."""
     input:
-        lambda wildcards: data_of(wildcards).test_files(),
+        test_files,
         dataset="results/datasets/{clean}",
     output:
         test="results/given_tests/{clean}.parquet",
@@ -61,7 +66,7 @@ rule given_test:
     resources:
         **machine.resources(READING),
     params:
-        **call(data.given_test, data=data_of),
+        **call(data.given_test, data=data_of, reads=test_files),
     shell:
         RUN
 

@@ -68,7 +68,7 @@ rule text_vectors:
     resources:
         **machine.resources(ENCODING),
     params:
-        **call(knowledge.text_vectors, **LOCAL),
+        **call(knowledge.text_vectors, **LOCAL, reads=vector_sources),
     shell:
         RUN
 
@@ -86,7 +86,12 @@ rule relations:
     resources:
         **machine.resources(ENCODING),
     params:
-        **call(knowledge.relations, **LOCAL, name=lambda wildcards: getattr(data_of(wildcards), "name", None)),
+        **call(
+            knowledge.relations,
+            **LOCAL,
+            reads=relation_sources,
+            name=lambda wildcards: getattr(data_of(wildcards), "name", None),
+        ),
     shell:
         RUN
 
@@ -104,6 +109,6 @@ rule encode_shard:
     resources:
         **machine.resources(ENCODING),
     params:
-        **call(knowledge.encode_shard, untracked={"settings": knowledge_of}),
+        **call(knowledge.encode_shard, reads=encoder_files, untracked={"settings": knowledge_of}),
     shell:
         RUN

@@ -59,7 +59,7 @@ rule llm_item_profiles:
     resources:
         **machine.resources(ASKING),
     params:
-        **call(llm.write_item_profiles, untracked={"settings": knowledge_of}),
+        **call(llm.write_item_profiles, reads=prompts("item_profile"), untracked={"settings": knowledge_of}),
     shell:
         RUN
 
@@ -79,7 +79,7 @@ rule llm_user_profiles:
     resources:
         **machine.resources(ASKING),
     params:
-        **call(llm.write_user_profiles, untracked={"settings": knowledge_of}),
+        **call(llm.write_user_profiles, reads=prompts("user_profile"), untracked={"settings": knowledge_of}),
     shell:
         RUN
 
@@ -99,7 +99,7 @@ rule llm_keywords:
     resources:
         **machine.resources(ASKING),
     params:
-        **call(llm.write_keywords, untracked={"settings": knowledge_of}),
+        **call(llm.write_keywords, reads=prompts("keywords"), untracked={"settings": knowledge_of}),
     shell:
         RUN
 
@@ -119,7 +119,7 @@ rule llm_vectors:
     resources:
         **machine.resources(ENCODING),
     params:
-        **call(llm.write_vectors, untracked={"settings": knowledge_of}),
+        **call(llm.write_vectors, reads=encoder_files, untracked={"settings": knowledge_of}),
     shell:
         RUN
 
@@ -139,7 +139,7 @@ rule llm_ratings:
     resources:
         **machine.resources(ASKING),
     params:
-        **call(llm.write_ratings, untracked={"settings": knowledge_of}),
+        **call(llm.write_ratings, reads=prompts("ratings"), untracked={"settings": knowledge_of}),
     shell:
         RUN
 
@@ -160,6 +160,10 @@ rule llm_relations:
     resources:
         **machine.resources(ASKING),
     params:
-        **call(llm.write_relations, untracked={"settings": knowledge_of}),
+        **call(
+            llm.write_relations,
+            reads=prompts("noise", "similar_users", "interests"),
+            untracked={"settings": knowledge_of},
+        ),
     shell:
         RUN

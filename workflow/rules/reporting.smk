@@ -109,7 +109,7 @@ rule reasoning:
     resources:
         **machine.resources(READING),
     params:
-        **call(knowledge.reasoning, name=lambda wildcards: dataset_of(wildcards).name, user=settings.figure5.user),
+        **call(reporting.reasoning, name=lambda wildcards: dataset_of(wildcards).name, user=settings.figure5.user),
     shell:
         RUN
 
@@ -175,6 +175,6 @@ rule benchmarks:
     resources:
         **machine.resources(BENCHMARKS),
     params:
-        code=lambda wildcards: source.hash(benchmarks.main, cli.main, *map(METHODS.origin, METHODS)),
+        code=lambda wildcards: source.hash(benchmarks.main, cli.main, *sum(map(METHODS.origin, METHODS), [])),
     shell:
         "{PYTHON} -m llard.benchmarks --out {output.table:q} > {log:q} 2>&1"

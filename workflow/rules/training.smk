@@ -19,7 +19,7 @@ def run_of(wildcards):
 
 
 def method_of(wildcards):
-    return [METHODS.origin(run_of(wildcards).method)]
+    return METHODS.origin(run_of(wildcards).method)
 
 
 def knowledge_files(wildcards, refit=False):
@@ -139,7 +139,9 @@ rule evaluate:
             evaluation.evaluate,
             about=about_run,
             metrics=settings.metrics,
-            runs=[METRICS.origin(name.rpartition("@")[0]) for name in parse_metrics(settings.metrics)],
+            runs=[
+                root for name in parse_metrics(settings.metrics) for root in METRICS.origin(name.rpartition("@")[0])
+            ],
         ),
     shell:
         RUN

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from llard.files import replacing, write_csv
+from llard.csv_files import write_csv
+from llard.files import replacing
 from llard.reporting.findings import Findings
 from llard.reporting.tables import Table, as_latex, as_markdown, escape_markdown
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import pandas as pd
 
 from llard.audit.rivals import compare
+from llard.csv_files import write_csv
 from llard.data.dataset import Dataset
 from llard.data.knowledge import Knowledge
 from llard.data.noise import with_known_noise
-from llard.files import write_csv
 from llard.knowledge import KnowledgeSettings, build_relations, build_vectors
 from llard.models import Run
 

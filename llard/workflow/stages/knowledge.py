@@ -3,12 +3,11 @@
 from pathlib import Path
 
 from llard.data.dataset import Dataset
-from llard.data.knowledge import Knowledge, Relations, TextVectors
+from llard.data.knowledge import Relations, TextVectors
 from llard.knowledge import KnowledgeSettings, build_relations, build_vectors, encoder
 from llard.knowledge.shards import Shard
 from llard.knowledge.vectors import own_user_texts
 from llard.progress import say
-from llard.reporting.reasoning import Reasoning, example_user
 
 
 def text_vectors(dataset: Path, settings: KnowledgeSettings, refit: bool, out: Path, folder: Path | None) -> None:
@@ -26,14 +25,6 @@ def encode_shard(dataset: Path, settings: KnowledgeSettings, shard: str) -> None
     encoder.encode_shard(
         settings.encoder, own_user_texts(pairs, settings) + pairs.items["text"].tolist(), Shard.named(shard)
     )
-
-
-def reasoning(dataset: Path, relations: Path, name: str, user: str | None, out: Path) -> None:
-    pairs, steps = Dataset.load(dataset), Knowledge.load(None, relations).relations
-    if steps is None:
-        return out.touch()
-    Reasoning.of(name, pairs, steps, user := user or example_user(pairs, steps)).save(out)
-    say(f"User A is {user!r}.")
 
 
 def _save(built: TextVectors | Relations | None, out: Path) -> None:

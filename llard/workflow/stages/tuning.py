@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from llard import pipeline
+from llard.csv_files import write_csv
 from llard.data.dataset import Dataset
 from llard.data.knowledge import Knowledge
-from llard.files import write_csv
 from llard.models import Run
 from llard.provenance import hash_values
 from llard.training import TrainedModel, tuning
