@@ -1,11 +1,11 @@
 """The workflow is run once. Most tests then change something in a copy of its folder, and ask what would rerun."""
 
 import os
+from importlib import metadata
 from pathlib import Path
 
 import pandas as pd
 import pytest
-import torch
 import yaml
 
 from llard.reporting.results import load_entries
@@ -163,7 +163,7 @@ def test_publishing_takes_the_finished_rows_and_trains_nothing(finished):
     assert not Path("results/reference/table2.csv").exists()
     (result,) = load_entries([Path("results/reference/runs/tiny.lightgcn.llard.refit.json")])
     assert result.settings["method"]["learning_rate"] == 0.02
-    assert result.environment["versions"]["torch"] == torch.__version__
+    assert result.environment["versions"]["torch"] == metadata.version("torch")
 
 
 def test_bad_config_is_refused_before_any_job():
