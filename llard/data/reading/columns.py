@@ -54,6 +54,10 @@ HEADER_WORDS = {
 _RATING_WORDS = {*_keys("rate rated rating ratings star stars")}
 _AMOUNT_WORDS = {*_keys("amount total revenue sales count reward sentiment")}
 _NOT_SOLD = {*_keys("stock available remaining hand pack min max discount tax shipping")}
+_LABEL_ENDS = {  # The last word says what a column holds, as in sales_channel_id.
+    *_keys("id code key no number num ref name type category status unit rank order invoice date time at day month"),
+    *_keys("year channel region territory office team rep person manager currency"),
+}
 _ACTION_WORDS = {*_keys("action behavior behaviour interaction reaction")}
 _KIND_WORDS = {*_keys("type kind status state activity feedback vote outcome opinion"), *_ACTION_WORDS}
 _OF_THE_ROW = {*_keys("event order line transaction invoice sale purchase booking financial is was has flag at date")}
@@ -175,7 +179,7 @@ def _by_name(role: str, names: list[str]) -> str | None:
         says_when = {"date", "time", "timestamp", "datetime", "ts", "at"}
         found = [name for name in names if says_when & {*words[name]} and not _NOT_WHEN & {*words[name]}]
     elif role == "quantity":
-        sold = [name for name in names if not _NOT_SOLD & {*words[name]}]
+        sold = [name for name in names if not _NOT_SOLD & {*words[name]} and not _LABEL_ENDS & {*words[name][-1:]}]
         found = [name for marks in (COUNTS, _AMOUNT_WORDS) for name in sold if marks & {*words[name]}]
     elif role == "cancelled":
         found = [

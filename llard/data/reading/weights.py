@@ -238,10 +238,10 @@ def _marks_cancelling(value: str) -> bool:
 
 
 def _amount(text: str) -> float:
-    """As in -2, (2), 2- or -$1,200.50. What is no number counts as 1."""
+    """As in -2, (2), 2- or -$1,200.50. What is no number counts as 1, and the dash in SO-12 is no minus."""
     digits = re.search(r"\d(?:[\d.,\s]*\d)?", text)
     if not digits:
         return -1.0 if (usual_weight(text) or 0) < 0 else 1.0
     number = re.sub(r"[,\s](?=\d{3}\b)|\.(?=.*[.,])", "", digits[0]).replace(",", ".")
     size = min(float(number), 1e30) if re.fullmatch(r"\d+(\.\d+)?", number) else 1.0
-    return -size if re.search(r"^\D*[-−–(]|[-−]$", text) else size
+    return -size if re.search(r"^\D*(\(|(?<![A-Za-z])[-−–])|[-−]$", text) else size
