@@ -56,6 +56,8 @@ class DelimitedTable(TextTable):
     @classmethod
     def without_header(cls, file: TextFile, names: list[str], line: str, quotes: bool | None) -> "DelimitedTable":
         widths = {"::": line.count("::") + 1} | {separator: len(_split(line, separator)) for separator in _SEPARATORS}
+        if "\t" in line.strip():  # Its spaces are text, even if they would give the right number of fields.
+            del widths[" "]
         separator = min(widths, key=lambda separator: (widths[separator] == 1, abs(widths[separator] - len(names))))
         return cls(file, names, separator, 0, quotes)
 

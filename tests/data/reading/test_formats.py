@@ -105,6 +105,11 @@ def test_a_file_without_a_header_needs_its_names(read, separator):
     assert rows_of(read(content, header="user,item,rating,time")) == LIKED
 
 
+def test_a_header_of_the_wrong_width_does_not_split_a_tab_separated_file_at_its_spaces(read):
+    with pytest.raises(LlardError, match="3 fields where 2"):
+        read("u1\tBand 1\tx\nu2\tBand 2\ty\n", header="user,item")
+
+
 @pytest.mark.parametrize("name", ["log.csv", "log.jsonl", "log.parquet", None])
 def test_ids_are_text(read, name):
     frame = pd.DataFrame({"user": ODD_IDS, "item": ODD_IDS[::-1]})
