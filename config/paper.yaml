@@ -17,4 +17,5 @@ protocols: [strict, refit]
 
 settings:
   # As in the paper, a step is one batch however large the log. The default cap would act on Steam alone.
-  llard: {max_steps: none}
+  # The relation weight is the authors'.
+  llard: {max_steps: none, relation_weight: 0.01}

@@ -12,7 +12,7 @@ seeds: [0]
 protocols: [strict]
 settings:
   normal: &both {protocols: [strict, refit]}
-  llard: *both
+  llard: {<<: *both, relation_weight: 0.01} # The authors' weight.
   ease: *both
   llard-plus: *both
   amazon/normal: &seeds {seeds: [0, 1, 2]}

@@ -33,7 +33,7 @@ class LlardSettings(BlockSettings):
     beta: float = setting(5.0, "β, the weight of the compression (HSIC) term.", at_least=0)
     small_log: int = setting(512, "With n users or items below this, β is scaled by (n / small_log)².", at_least=1)
     preference_weight: float = setting(0.01, "Inside α: InfoNCE against the text vectors.", at_least=0)
-    relation_weight: float = setting(0.01, "Inside α: InfoNCE against the relation view.", at_least=0)
+    relation_weight: float = setting(0.05, "Inside α: InfoNCE against the relation view.", at_least=0)
     relation_ranking_weight: float = setting(1.0, "Inside α: the relation view's own ranking loss.", at_least=0)
     max_steps: int | None = inherited(BlockSettings, "max_steps", 256)  # Or an epoch costs the square of a large log.
     temperature: float = setting(0.2, "τ, of InfoNCE.", above=0)

@@ -178,7 +178,7 @@ class Learner(Method[L], nn.Module):
     backbones: ClassVar[tuple[Backbone, ...]] = ("gmf", "lightgcn")
     settings_type: ClassVar[type[Settings]] = MethodSettings
     usual_patience: ClassVar[int] = 10
-    least_patience_steps: ClassVar[int] = 1000  # LLaRD can spend 500 on a plateau before its ranking loss falls.
+    least_patience_steps: ClassVar[int] = 1000  # LLaRD can spend 650 on a plateau before its ranking loss falls.
     replayable: ClassVar[bool] = True
     tables_held: ClassVar[int] = 7  # The embeddings, their gradient, Adam's moments, and layers or rankers.
 
