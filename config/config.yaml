@@ -16,4 +16,3 @@ protocols: [strict]
 settings:
   # This cap keeps the demonstration short. The table's `stopped_by` column shows which runs reach it.
   all: {max_epochs: 40}
-  llard: {relation_weight: 0.01} # The authors' weight.

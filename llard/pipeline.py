@@ -11,11 +11,11 @@ from llard.data.dataset import Dataset
 from llard.data.knowledge import Knowledge
 from llard.knowledge import KnowledgeSettings, build_knowledge, build_relations, build_vectors
 from llard.knowledge.published import has_vectors
-from llard.models import Learner, Method, MethodSettings, Run
+from llard.models import Learner, Method, MethodSettings, Run, StagedLearner
 from llard.progress import say
 from llard.training import TrainedModel, choose_device, train
 from llard.training.memory import require_memory
-from llard.training.validation import STOPPING_CUTOFF, fit_with_validation, validation_pairs
+from llard.training.validation import STOPPING_CUTOFF, fit_with_validation
 
 # With fewer held-out pairs Recall@20 is chance, and with fewer items it is near 1 from the start.
 _LEAST_HELD_OUT, _LEAST_ITEMS = 50, 2 * STOPPING_CUTOFF
@@ -50,20 +50,21 @@ def select(
 ) -> TrainedModel:
     """The strict protocol: train on the training pairs, and keep the epoch that is best on the validation pairs."""
     model = fit_with_validation(run, dataset, knowledge, device=device, checkpoint=checkpoint)
-    recall = model.history[model.epochs - 1]["validation"]
-    say(f"The best validation Recall@{STOPPING_CUTOFF} was {recall:.4f}, at epoch {model.epochs}.")
-    if model.validation != recall:
-        say(f"Re-ranking takes it to {model.validation:.4f}, which runs high, since it was learned from those pairs.")
+    if issubclass(run.kind, StagedLearner):
+        say(f"The validation Recall@{STOPPING_CUTOFF} is {model.validation:.4f}. Nothing was learned from those pairs.")
+    else:
+        say(f"The best validation Recall@{STOPPING_CUTOFF} was {model.validation:.4f}, at epoch {model.epochs}.")
     return model
 
 
 def refit(
     selected: TrainedModel, whole: Dataset, knowledge: Knowledge, device: str = "auto", checkpoint: Path | None = None
 ) -> TrainedModel:
-    """The refit protocol: train afresh on all pairs, as long as was best, and keep what held-out pairs taught."""
+    """The refit protocol: train afresh on all pairs, for as many epochs as were chosen."""
     say(f"Training on all {len(whole.train):,} interactions.")
-    options: dict[str, Any] = {"earlier": selected.ranker, "epochs": selected.epochs}
-    return train(selected.run, whole, knowledge, device=device, checkpoint=checkpoint, **options)
+    is_planned = issubclass(selected.run.kind, StagedLearner) and selected.stopped_by != "patience"
+    epochs = None if is_planned else selected.epochs
+    return train(selected.run, whole, knowledge, epochs=epochs, device=device, checkpoint=checkpoint)
 
 
 def fit(
@@ -81,7 +82,7 @@ def fit(
 
     Args:
         sources: What `knowledge_needed` gives.
-        on_all_pairs: Whether to refit. Pairs are then held out only if there is something to learn from them.
+        on_all_pairs: Whether to refit. Pairs are then held out only if there are epochs to choose.
         epochs: Exactly so many in a refit, and otherwise the most.
         published: Where published knowledge lies.
         checkpoints: A folder, from which the same call resumes if it was killed.
@@ -102,21 +103,18 @@ def fit(
             run = replace(run, settings=replace(run.settings, max_epochs=epochs))
         return select(run, dataset, knowledge := build(dataset), **place("validated")), dataset, knowledge
     whole = dataset.merged()
-    has_use = issubclass(method, Learner) and (method.learns_from_held_out or not epochs)
+    has_use = issubclass(method, Learner) and not issubclass(method, StagedLearner) and not epochs
     if not has_use or len(dataset.valid) < _LEAST_HELD_OUT or len(dataset.items) < _LEAST_ITEMS:
         if has_use:
             say("The log is too small to hold any of it out.")
-            epochs = epochs or _epochs_for_small_log(run, len(whole.train))
+            epochs = _epochs_for_small_log(run, len(whole.train))
         whole = replace(whole, train=whole.train.sort_values(["user", "item"], ignore_index=True))
         knowledge = build(whole)
         say(f"Training on all {len(whole.train):,} interactions.")
         return train(run, whole, knowledge, epochs=epochs, **place("final")), whole, knowledge
-    say(f"Holding out {len(dataset.valid):,} interactions to {'learn to re-rank' if epochs else 'choose the epochs'}.")
+    say(f"Holding out {len(dataset.valid):,} interactions to choose the epochs.")
     first = build(dataset)
-    if epochs:
-        selected = train(run, dataset, first, held_out=validation_pairs(dataset), epochs=epochs, **place("held-out"))
-    else:
-        selected = select(run, dataset, first, **place("validated"))
+    selected = select(run, dataset, first, **place("validated"))
     # A refit needs none of the users' vectors, which are most of a ranker.
     selected = replace(selected, ranker=replace(selected.ranker, user_vectors=selected.ranker.user_vectors[:0].copy()))
     preference, relation = first.sources

@@ -11,7 +11,12 @@ from llard.training.loop import problem_for
 from llard.training.trainer import Trainer
 from tests.planted import planted_dataset
 
-LEARNERS = [(name, b) for name, kind in METHODS.items() if issubclass(kind, Learner) for b in kind.backbones]
+LEARNERS = [
+    (name, backbone)
+    for name, kind in METHODS.items()
+    if issubclass(kind, Learner) and not kind.needs_order
+    for backbone in kind.backbones
+]
 
 
 def dataset_of(rows, valid=()):

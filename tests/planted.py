@@ -49,3 +49,28 @@ def neighbourly_dataset(users=600, items=400, history=14, seed=0):
         train=pairs[~is_valid],
         valid=pairs[is_valid],
     )
+
+
+def shop_events(users=300, items=120, days=100, seed=0):
+    """A log in which time matters. Each visit has one of the user's two staples, and an item that is in fashion.
+
+    Fashion moves along the first 100 items, one a day. The other items are the staples.
+    """
+    random = np.random.default_rng(seed)
+    user, day = np.repeat(np.arange(users), 12), random.integers(days, size=12 * users)
+    staple = 100 + random.integers(items - 100, size=(users, 2))[user, random.integers(2, size=len(user))]
+    fashion = (day + random.integers(-12, 13, size=len(user))).clip(0, 99)
+    table = pd.DataFrame({"user": np.tile(user, 2), "item": np.append(staple, fashion), "day": np.tile(day, 2)})
+    table = table.sort_values("day", kind="stable", ignore_index=True)
+    time = pd.Timestamp("2024-01-01") + pd.to_timedelta(table["day"], "D")
+    return pd.DataFrame(
+        {"user": "u" + table["user"].astype(str), "item": "i" + table["item"].astype(str), "time": time}
+    )
+
+
+def walks(users=300, items=60, length=8, seed=0):
+    """Each user steps up a ring of items by one or two, so only the order tells which end of the walk is the latest."""
+    random = np.random.default_rng(seed)
+    places = (random.integers(items, size=(users, 1)) + random.integers(1, 3, (users, length)).cumsum(1)) % items
+    ids = {"user": np.repeat(np.arange(users), length), "item": places.ravel()}
+    return pd.DataFrame(ids | {"time": np.tile(np.arange(length), users)})

@@ -11,7 +11,9 @@ from llard_kernels._graph import Graph
 from llard_kernels._hsic import hsic
 from llard_kernels._info_nce import info_nce
 from llard_kernels._linear import linear
+from llard_kernels._pool import pool
 from llard_kernels._propagate import propagate
+from llard_kernels._sparse_product import product_at, product_top_k
 from llard_kernels._top_k import top_k
 
 __all__ = [
@@ -24,6 +26,9 @@ __all__ = [
     "hsic",
     "info_nce",
     "linear",
+    "pool",
+    "product_at",
+    "product_top_k",
     "propagate",
     "top_k",
     "tuned_for",

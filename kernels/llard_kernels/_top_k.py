@@ -19,6 +19,7 @@ def top_k(
     seen: csr_array,
     neighbours: csr_array | None = None,
     allowed: Tensor | None = None,
+    keep_seen: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """The k highest entries in each row of users · itemsᵀ + seen · neighbours, leaving out those of `seen`.
 
@@ -29,6 +30,7 @@ def top_k(
         seen: (n, m).
         neighbours: (m, m).
         allowed: (m,) booleans. Only these items are ranked.
+        keep_seen: Rank the items of `seen` too.
 
     Returns:
         The items and their scores, both (n, k), best first. A list that runs out ends in −1 and −inf.
@@ -43,4 +45,4 @@ def top_k(
     k = min(k, len(items))
     seen, neighbours = seen.tocsr(), None if neighbours is None else neighbours.tocsr()
     kernels = cpu_kernels_for("top_k", users) if 0 < k <= _LONGEST_SORTED_LIST else None
-    return (kernels or reference).top_k(users, items, k, seen, neighbours, allowed)
+    return (kernels or reference).top_k(users, items, k, seen, neighbours, allowed, keep_seen)

@@ -88,8 +88,32 @@ class _SymmetricProduct(torch.autograd.Function):
         return None, _SymmetricProduct.apply(ctx.matrix, grad)
 
 
+def pool(table: Tensor, rows: Tensor, weights: Tensor, filters: Tensor) -> Tensor:
+    gathered = table.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+    return torch.einsum("np,npd->nd", weights, gathered * filters)
+
+
+def product_top_k(
+    left: csr_array, right: csr_array, k: int, without: csr_array, scale: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    product = (left @ right).toarray().astype(np.float32) * scale
+    product[without.tocoo().coords] = 0
+    values, columns = torch.from_numpy(np.pad(product.clip(0), ((0, 0), (0, k)))).topk(k)
+    return columns.masked_fill(values == 0, -1).numpy(), values.numpy()
+
+
+def product_at(left: csr_array, right: csr_array, columns: np.ndarray) -> np.ndarray:
+    return np.take_along_axis((left @ right).toarray().astype(np.float32), columns, 1)
+
+
 def top_k(
-    users: Tensor, items: Tensor, k: int, seen: csr_array, neighbours: csr_array | None, allowed: Tensor | None
+    users: Tensor,
+    items: Tensor,
+    k: int,
+    seen: csr_array,
+    neighbours: csr_array | None,
+    allowed: Tensor | None,
+    keep_seen: bool = False,
 ) -> tuple[Tensor, Tensor]:
     scores = users.new_empty(len(users), k)
     best = torch.empty_like(scores, dtype=torch.int64)
@@ -99,7 +123,8 @@ def top_k(
         block, history = users[rows] @ items.T, seen[rows]
         if neighbours is not None:
             block += torch.from_numpy((history @ neighbours).toarray()).to(block)
-        block[tuple(torch.tensor(index, device=block.device) for index in history.tocoo().coords)] = -torch.inf
+        if not keep_seen:
+            block[tuple(torch.tensor(index, device=block.device) for index in history.tocoo().coords)] = -torch.inf
         if allowed is not None:
             block.masked_fill_(~allowed, -torch.inf)
         scores[rows], best[rows] = block.topk(k)
@@ -112,11 +137,12 @@ def closeness(
     sums, nearest = vectors.new_empty(len(items), len(sharpness)), items.new_empty(len(items), 2)
     owners, counts = users.unique_consecutive(return_counts=True)
     for user, pairs in zip(owners.tolist(), torch.arange(len(items)).split(counts.tolist()), strict=False):
-        history = torch.tensor(histories.indices[histories.indptr[user] : histories.indptr[user + 1]]).to(items)
+        entries = slice(histories.indptr[user], histories.indptr[user + 1])
+        history = torch.tensor(histories.indices[entries]).to(items)
         for some in pairs.split(max(_SCORES_AT_ONCE["cpu"] // max(len(history), 1), 1)):
             cosines = (vectors[items[some]] @ vectors[history].T).masked_fill(items[some, None] == history, -torch.inf)
             for t, factor in enumerate(sharpness.tolist()):
-                sums[some, t] = ((cosines - 1) * factor).exp() @ weights[history, t]
+                sums[some, t] = ((cosines - 1) * factor).exp() @ weights[entries, t]
             highest, places = functional.pad(cosines, (0, 2), value=-torch.inf).topk(2)
             nearest[some] = functional.pad(history, (0, 2))[places].masked_fill(highest == -torch.inf, -1)
     return sums, nearest

@@ -18,9 +18,10 @@ SUITES = {
     "startup": "starting the commands, and encoding text",
     "llm": "the LLM client against a server on this host, and a fully cached pass",
     "serving": "inspecting a large log, and recommending from a loaded model",
+    "accuracy": "recall against fit time, beside ALS, on amazon, yelp or steam",
     "scale": "fit, recommend and audit on generated logs of up to 12 million interactions",
 }
-_BY_DEFAULT = [suite for suite in SUITES if suite != "scale"]
+_BY_DEFAULT = [suite for suite in SUITES if suite not in ("accuracy", "scale")]
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -35,7 +36,7 @@ def main(arguments: Sequence[str]) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("llard bench", description="Time llard beside its alternatives, on this machine.")
     suites = "; ".join(f"{name}: {about}" for name, about in SUITES.items())
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"By default, all but scale. {suites}.")
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"By default, all but the last two. {suites}.")
     parser.add_argument(
         "--dataset",
         action="append",
@@ -72,6 +73,8 @@ def _run(arguments: argparse.Namespace) -> None:
         for measurement in importlib.import_module(f"llard.benchmarks.{suite}").run(options):
             say(str(measurement))
             rows.append((suite, measurement))
+    if not rows:
+        raise LlardError("The suite accuracy needs test pairs. Add --dataset amazon, yelp or steam.")
     table = output.as_table(rows, options)
     if arguments.out:
         output.save(table, arguments.out)

@@ -15,7 +15,7 @@ from llard.files import replacing
 def as_table(rows: Iterable[tuple[str, Measurement]], options: Options) -> pd.DataFrame:
     """Our rows gain `speedup`: the time of the fastest alternative, `best_other`, over ours. Below 1 we lose."""
     table = pd.DataFrame([{"suite": suite} | asdict(measurement) for suite, measurement in rows])
-    table = table.astype(dict.fromkeys(["seconds", "low", "high", "peak_mb", "error"], float))
+    table = table.astype(dict.fromkeys(["seconds", "low", "high", "peak_mb", "error", "recall"], float))
     others = table[table["implementation"] != OURS].dropna(subset="seconds").sort_values("seconds")
     best = others.drop_duplicates(["case", "size"])[["case", "size", "implementation", "seconds"]]
     best = best.set_axis(["case", "size", "best_other", "speedup"], axis=1).assign(implementation=OURS)
@@ -32,6 +32,7 @@ def as_table(rows: Iterable[tuple[str, Measurement]], options: Options) -> pd.Da
 def as_text(table: pd.DataFrame) -> str:
     shown = table.assign(ms=table["seconds"] * 1e3, spread=(table["high"] - table["low"]) / table["seconds"])
     formats = {"ms": "{:,.3f}", "spread": "{:.0%}", "peak_mb": "{:,.1f}", "error": "{:.0e}", "speedup": "{:.2f}x"}
+    formats |= {"recall": "{:.4f}"} if table["recall"].notna().any() else {}
     text = shown[["case", "size", "implementation", *formats, "note"]].to_string(
         index=False, na_rep="", formatters={name: form.format for name, form in formats.items()}
     )
@@ -42,7 +43,22 @@ def save(table: pd.DataFrame, path: Path) -> None:
     with replacing(path) as scratch:
         table.to_csv(scratch, index=False, float_format="%.4g")
     with replacing(path.with_suffix(".png")) as scratch:
-        (_plot_growth if (table["suite"] == "scale").all() else _plot)(table, scratch)
+        plots = {("scale",): _plot_growth, ("accuracy",): _plot_accuracy}
+        plots.get(tuple(table["suite"].unique()), _plot)(table, scratch)
+
+
+def _plot_accuracy(table: pd.DataFrame, path: Path) -> None:
+    from llard.reporting.plots import panels
+
+    figure, (row,) = panels(1, table["size"].nunique())
+    for axes, (dataset, rows) in zip(row, table.groupby("size"), strict=True):
+        for name, part in rows.sort_values("seconds").groupby("implementation"):
+            axes.semilogx(part["seconds"], part["recall"], "o-", label=name)
+        axes.set(title=dataset, xlabel="Seconds to fit", ylabel="Test Recall@20")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.legend(frameon=False)
+    figure.suptitle("{device}, {threads} threads".format(**table.iloc[0]))
+    figure.savefig(path, dpi=110)
 
 
 def _plot_growth(table: pd.DataFrame, path: Path) -> None:

@@ -28,7 +28,7 @@ def run(options: Options) -> Iterator[Measurement]:
 def time_commands(scale: float, folder: Path, device: str) -> Iterator[Measurement]:
     log, test, model, out = (folder / name for name in ("log.csv", "test.csv", "model", "out"))
     size = f"{write_logs(scale, log, test):,} interactions"
-    fit = time_command("fit --epochs 1", size, ["fit", log, "--out", model, "--epochs", "1", "--device", device], out)
+    fit = time_command("fit", size, ["fit", log, "--out", model, "--device", device], out)
     if fit.seconds is None:
         yield fit
         return

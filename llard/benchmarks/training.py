@@ -22,6 +22,7 @@ _WARM_UP_STEPS = 5
 
 def run(options: Options) -> Iterator[Measurement]:
     learners = [(name, b) for name, kind in METHODS.items() if issubclass(kind, Learner) for b in kind.backbones]
+    learners = [(name, backbone) for name, backbone in learners if METHODS[name].is_in_table]
     for name in options.datasets:
         dataset = dataset_named(name)
         knowledge = stand_in_knowledge(dataset)

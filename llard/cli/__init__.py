@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 app.command()(data.inspect)
 app.command()(data.fit)
+app.command()(data.compare)
 app.command()(model.recommend)
 app.command()(model.similar)
 app.command()(model.evaluate)

@@ -27,6 +27,8 @@ ExcludeFile = Annotated[Path | None, Option(metavar="FILE", help="Items to leave
 Only = Annotated[list[str] | None, Option(metavar="ITEM", help="Choose only from these items. Repeatable.")]
 OnlyFile = Annotated[Path | None, Option(metavar="FILE", help="The only items to choose from, one id a line.")]
 NewItems = Annotated[Path | None, Option(metavar="FILE", help="A catalogue of more items to rank, by their text.")]
+Repeats = Annotated[bool, Option("--repeats", help="A user's own items may be listed too.")]
+Metrics = Annotated[list[str] | None, Option(metavar="NAME@K", help="Another metric, such as mrr@10. Repeatable.")]
 Titles = Annotated[bool, Option("--titles", help="Add a column of titles.")]
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from llard.cli.arguments import Items, Logs, MinRating, Set, Users, Valid, settings_from
+from llard.cli.arguments import Items, Logs, Metrics, MinRating, Repeats, Set, Users, Valid, settings_from
 
 
 def inspect(
@@ -58,8 +58,8 @@ def fit(
 ) -> None:
     """Train a model on a log.
 
-    Without --valid, a fifth of the log is held out if the method has epochs to choose or a re-ranker to teach, and then
-    the model is fitted on all of it. If a run is killed, the same command resumes it.
+    Without --valid, a fifth of the log is held out if the method has epochs to choose, and then the model is fitted
+    on all of it. If a run is killed, the same command resumes it.
     """
     from llard.progress import say
     from llard.recommender import Recommender
@@ -75,14 +75,47 @@ def fit(
     say(f"Saved the model as {out}")
 
 
+def compare(
+    logs: Logs,
+    items: Items = None,
+    test_from: Annotated[str | None, Option(metavar="TIME", help="Test on the events from this date on.")] = None,
+    split: Annotated[str | None, Option(metavar="HOW", help="time, leave-last-out or random.")] = None,
+    test: Annotated[Path | None, Option(metavar="FILE", help="A second log to test on.")] = None,
+    repeats: Repeats = False,
+    method: Annotated[list[str] | None, Option(metavar="M", help="Another method, such as sasrec. Repeatable.")] = None,
+    metric: Metrics = None,
+    report: Annotated[Path | None, Option(metavar="FILE", help="Also write a page with plots, as HTML.")] = None,
+    min_rating: MinRating = None,
+    assignments: Set = None,
+) -> None:
+    """Score the default method beside tuned simple ones on your log, and name the winner.
+
+    The test part is the log's last tenth if users come back over time. Otherwise it is each user's last event, or
+    without times a random fifth.
+    """
+    from llard.comparison import CompareSettings
+    from llard.errors import LlardError
+    from llard.recommender import Recommender
+
+    if report and (report.suffix.lower() not in (".html", ".htm") or report.is_dir()):
+        raise LlardError(f"The report is a web page, so its name must end in .html, which {report} does not.")
+    options: dict[str, Any] = {"test_from": test_from, "split": split, "repeats": repeats or None, "methods": method}
+    options |= {"metrics": metric and [*CompareSettings().metrics, *metric], "min_rating": min_rating}
+    given = settings_from(assignments, **{key: value for key, value in options.items() if value != []})
+    print(found := Recommender().compare(logs, items=items, test=test, **given))
+    if report:
+        found.write_report(report)
+
+
 def settings(method: Annotated[str | None, Option(metavar="M", help="List this method's settings.")] = None) -> None:
     """List every setting, with its default and meaning, and the methods and metrics."""
+    from llard.comparison import CompareSettings
     from llard.evaluation import METRICS
     from llard.models import METHODS
     from llard.recommender.options import DEFAULT_METHOD, settings_classes
     from llard.settings import Settings
 
-    for group, kind in settings_classes(method or DEFAULT_METHOD).items():
+    for group, kind in (settings_classes(method or DEFAULT_METHOD) | {"compare": CompareSettings}).items():
         print(f"[{group}]")
         for key, field in kind.declared().items():
             if isinstance(field.default, Settings):

@@ -17,8 +17,11 @@ def recommend(
     model: ModelFolder,
     user: Annotated[list[str] | None, Option(metavar="ID", help="A user. Repeatable. By default, all.")] = None,
     user_file: Annotated[Path | None, Option(metavar="FILE", help="Users, one id a line.")] = None,
-    history: Annotated[list[str] | None, Option(metavar="ITEM", help="An item of a new user. Repeatable.")] = None,
+    history: Annotated[
+        list[str] | None, Option(metavar="ITEM", help="An item of a new user. Repeatable, oldest first.")
+    ] = None,
     k: arguments.Length = 10,
+    repeats: arguments.Repeats = False,
     exclude: arguments.Exclude = None,
     exclude_file: arguments.ExcludeFile = None,
     only: arguments.Only = None,
@@ -36,7 +39,7 @@ def recommend(
     recommender, users = _load(model, new_items, reading), ids_from(user, user_file, reading)
     filters = {"exclude": ids_from(exclude, exclude_file, reading), "only": ids_from(only, only_file, reading)}
     blocks = [users] if history else in_blocks(recommender, "user", users, k)
-    tables = (recommender.recommend(block, k, history=history or None, **filters) for block in blocks)
+    tables = (recommender.recommend(block, k, history=history or None, repeats=repeats, **filters) for block in blocks)
     write_tables(with_titles(tables, "item", recommender.titles) if titles else tables, table_format, out)
 
 
@@ -67,15 +70,14 @@ def similar(
 def evaluate(
     model: ModelFolder,
     test: Annotated[list[Path], Argument(metavar="TEST...", help="A log that the model has not seen.")],
-    metric: Annotated[
-        list[str] | None, Option(metavar="NAME@K", help="Another metric, such as mrr@10. Repeatable.")
-    ] = None,
+    metric: arguments.Metrics = None,
+    repeats: arguments.Repeats = False,
     min_rating: arguments.MinRating = None,
     assignments: arguments.Set = None,
 ) -> None:
     """Print Recall and NDCG at 10 and 20 on a test log, as JSON."""
     reading = settings_from(assignments, min_rating=min_rating)
-    print(json.dumps(_load(model).evaluate(test, metric or (), **reading), indent=1))
+    print(json.dumps(_load(model).evaluate(test, metric or (), repeats=repeats, **reading), indent=1))
 
 
 def audit(

@@ -68,6 +68,16 @@ class Events:
         """The earliest like of each pair. Without `hindsight`, nothing that happened later takes a like back."""
         return merge_repeats(self.table[self.is_like if hindsight else self.table["weight"] > 0])
 
+    def counted(self) -> pd.DataFrame:
+        """The likes that stand, with their repeats, and the dislikes."""
+        return self.table.loc[self.is_like | (self.table["weight"] < 0), ["user", "item", "time", "weight"]]
+
+    def are_among(self, others: "Events") -> bool:
+        """Whether most of these are older than their user's last event in `others`, as a random sample would be."""
+        last = others.table.groupby("user", observed=True)["time"].max()
+        times = last.set_axis(last.index.astype(str)).reindex(self.table["user"].astype(str)).to_numpy()
+        return bool((self.table["time"].to_numpy() < times).sum() > 0.5 * np.isfinite(times).sum())
+
     def passed_over(self) -> pd.DataFrame:
         """The events that are no likes. Their users know these items, so they are not to be recommended."""
         return self.table[self.table["weight"] <= 0]

@@ -93,6 +93,21 @@ def build_dataset(
     )
 
 
+def with_earlier_events(dataset: Dataset, log: pd.DataFrame, events: pd.DataFrame, strategy: Strategy) -> Dataset:
+    """For a dataset that `split` made of the pairs in `log`. No event is later than the last pair of its part."""
+    if strategy == "random":  # What is to be predicted is not the future.
+        return dataset.with_events(events.assign(time=np.nan))
+    (users, items), owners = dataset.numbers(log), dataset.numbers(events)[0]
+    known, limits = (users >= 0) & (items >= 0), []
+    for pairs in (dataset.train_matrix, dataset.merged().train_matrix):
+        times = log["time"][known].where(pairs[users[known], items[known]] > 0)
+        last = times.groupby(users[known]).max().reindex(owners).to_numpy()
+        limits.append(events["time"].to_numpy() <= (times.max() if strategy == "time" else last))
+    if strategy == "leave-last-out":  # The users share no present.
+        events = events.assign(time=events["time"].groupby(owners).rank(method="first"))
+    return dataset.with_events(events[limits[0]], events[limits[1] & ~limits[0]])
+
+
 def unseen_pairs(log: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
     """The distinct pairs of a log, as ids, that are neither training nor validation pairs of the dataset."""
     user_rows, user_ids = _number(log["user"])
@@ -116,21 +131,21 @@ def _parts(log: pd.DataFrame, strategy: Strategy, seed: int, last: int) -> np.nd
     """The part of each row, from _TRAIN to `last`."""
     cuts = 1 - _HELD_OUT_SHARE * np.arange(last, 0, -1)
     if strategy == "random":
-        draws = pd.Series(_draws(log, seed))
-        lowest = draws == draws.groupby(pd.factorize(log["user"])[0]).transform("min")
-        return np.where(lowest, _TRAIN, np.searchsorted(cuts, draws))  # Every user keeps a pair to train on.
+        drawn = pd.Series(draws(log, seed))
+        lowest = drawn == drawn.groupby(pd.factorize(log["user"])[0]).transform("min")
+        return np.where(lowest, _TRAIN, np.searchsorted(cuts, drawn))  # Every user keeps a pair to train on.
     if "time" not in log or log["time"].isna().any():
         raise LlardError(f"A {strategy} split needs a time on every row. Name the time column, or split at random.")
     if strategy == "time":
         # Rows of one moment share their rank, so that no cut falls between them.
         return np.searchsorted(cuts * len(log), log["time"].rank(method="min") - 0.5)
-    moments = pd.DataFrame({"user": pd.factorize(log["user"])[0], "time": log["time"].array, "tie": _draws(log, seed)})
+    moments = pd.DataFrame({"user": pd.factorize(log["user"])[0], "time": log["time"].array, "tie": draws(log, seed)})
     histories = moments.sort_values(["time", "tie"]).groupby("user")
     from_start, from_end = histories.cumcount(), histories.cumcount(ascending=False)
     return (last - from_end).where((from_end < last) & (from_start > 0), _TRAIN).sort_index().to_numpy()
 
 
-def _draws(log: pd.DataFrame, seed: int) -> np.ndarray:
+def draws(log: pd.DataFrame, seed: int) -> np.ndarray:
     """A number in [0, 1] for each row, which depends on the seed and its two ids alone."""
     mixed = np.zeros(len(log), np.uint64)
     for column in ("user", "item"):

@@ -30,10 +30,16 @@ class Ranking:
     model: dict[str, Any]
 
     @classmethod
-    def of(cls, model: "TrainedModel", dataset: Dataset, test_pairs: pd.DataFrame, length: int) -> Self:
+    def of(
+        cls, model: "TrainedModel", dataset: Dataset, test_pairs: pd.DataFrame, length: int, repeats: bool = False
+    ) -> Self:
         """`dataset` is what the model trained on. Of the test pairs, which hold ids, only the users are read."""
         users = np.setdiff1d(dataset.numbers(test_pairs)[0], -1)
-        items = model.ranker.top_k(users, dataset.train_matrix, length)[0] if len(users) else np.empty((0, 0))
+        items = (
+            model.ranker.top_k(users, dataset.train_matrix, length, repeats=repeats)[0]
+            if len(users)
+            else np.empty((0, 0))
+        )
         return cls(users, items.astype(np.int32), model.facts())
 
     def save(self, path: Path) -> None:

@@ -35,7 +35,7 @@ class Evaluation:
         proposed_test_pairs: Test pairs among the new interests that the relation knowledge proposed by itself.
         unknown_users: Test users that the model lacks. They are left out of the means.
         unknown_item_pairs: Test pairs whose item the model lacks. They count as misses.
-        seen_pairs: Test pairs that are also training pairs. They cannot be recommended, and are left out.
+        seen_pairs: Test pairs that are also training pairs. Unless repeats are listed, they are left out.
         model: The model's `facts()`.
     """
 
@@ -62,11 +62,12 @@ def evaluate(
     test_pairs: pd.DataFrame,
     knowledge: Knowledge | None = None,
     metrics: Sequence[str] = (),
+    repeats: bool = False,
 ) -> Evaluation:
     """`dataset` is what the model trained on, and `test_pairs` holds ids. `metrics` are added to the paper's four."""
-    ranking = Ranking.of(model, dataset, test_pairs, longest_list(metrics))
+    ranking = Ranking.of(model, dataset, test_pairs, longest_list(metrics), repeats)
     relations = knowledge.relations if knowledge is not None and model.sources[1] != "none" else None
-    return score(ranking, dataset, test_pairs, relations, metrics)
+    return score(ranking, dataset, test_pairs, relations, metrics, repeats)
 
 
 def longest_list(metrics: Sequence[str]) -> int:
@@ -74,12 +75,17 @@ def longest_list(metrics: Sequence[str]) -> int:
 
 
 def score(
-    ranking: Ranking, dataset: Dataset, test_pairs: pd.DataFrame, relations: Relations | None, metrics: Sequence[str]
+    ranking: Ranking,
+    dataset: Dataset,
+    test_pairs: pd.DataFrame,
+    relations: Relations | None,
+    metrics: Sequence[str],
+    repeats: bool = False,
 ) -> Evaluation:
     ids = test_pairs[["user", "item"]].drop_duplicates()
     user, item = dataset.numbers(ids)
     known = pair_matrix(pd.DataFrame({"user": user, "item": item})[(user >= 0) & (item >= 0)], dataset.shape)
-    relevant = (known > dataset.train_matrix).astype(np.float32)
+    relevant = known if repeats else (known > dataset.train_matrix).astype(np.float32)
     missed = np.bincount(user[(user >= 0) & (item < 0)], minlength=dataset.shape[0])
     counts = np.diff(relevant.indptr) + missed
     users = np.flatnonzero(counts)

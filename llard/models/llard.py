@@ -25,6 +25,7 @@ from llard.settings import inherited, setting
 from llard_kernels import hsic
 
 TEXT_HIDDEN = 64
+_LARGE_LOG = 5000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +34,11 @@ class LlardSettings(BlockSettings):
     beta: float = setting(5.0, "β, the weight of the compression (HSIC) term.", at_least=0)
     small_log: int = setting(512, "With n users or items below this, β is scaled by (n / small_log)².", at_least=1)
     preference_weight: float = setting(0.01, "Inside α: InfoNCE against the text vectors.", at_least=0)
-    relation_weight: float = setting(0.05, "Inside α: InfoNCE against the relation view.", at_least=0)
+    relation_weight: float | None = setting(
+        None,
+        "Inside α: InfoNCE against the relation view. Unset, 0.05 from 5,000 users and items, and 0.01 below.",
+        at_least=0,
+    )
     relation_ranking_weight: float = setting(1.0, "Inside α: the relation view's own ranking loss.", at_least=0)
     max_steps: int | None = inherited(BlockSettings, "max_steps", 256)  # Or an epoch costs the square of a large log.
     temperature: float = setting(0.2, "τ, of InfoNCE.", above=0)
@@ -58,11 +63,14 @@ class Llard(BlockLearner[LlardSettings]):
         # HSIC on n rows is about 1/n even between independent views. On a tiny log that outweighs the ranking
         # loss, and is lowered most easily by collapsing every embedding onto one direction.
         self.beta = settings.beta * min(1, min(problem.interactions.shape) / settings.small_log) ** 2
+        # On a small log the larger weight keeps the ranking loss on its first plateau until patience runs out.
+        by_size = 0.05 if min(problem.interactions.shape) >= _LARGE_LOG else 0.01
+        self.relation_weight = by_size if settings.relation_weight is None else settings.relation_weight
         # A term of weight 0 is not built, so an ablation costs only what it keeps.
         text = problem.text_vectors() if settings.alpha * settings.preference_weight else None
         self.text = None if text is None else TextProjection(text, TEXT_HIDDEN, settings.dim)
         self.relation_encoder = None
-        if relations is not None and settings.alpha * settings.relation_weight:
+        if relations is not None and settings.alpha * self.relation_weight:
             self.relation_encoder = Encoder(
                 problem.nodes, settings, problem.graph_of(relation_pairs(problem, relations))
             )
@@ -91,7 +99,7 @@ class Llard(BlockLearner[LlardSettings]):
             if related is not None and self.relation_encoder is not None:
                 with branch():
                     agreement = self.over_blocks(self._aligned, batch, denoised, related)
-                    terms["relation"] = alpha * settings.relation_weight * agreement
+                    terms["relation"] = alpha * self.relation_weight * agreement
                 with branch():
                     own = batch.mean(bpr(related)) + self.relation_encoder.penalty(batch)
                     terms["relation_ranking"] = alpha * settings.relation_ranking_weight * own

@@ -1,6 +1,6 @@
 """What the training loop gives a method, and what it asks of one."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
@@ -10,6 +10,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor, nn
 
+from llard.data.histories import Histories
 from llard.data.knowledge import Knowledge
 from llard.models.ranker import Ranker
 from llard.models.streams import side_by_side
@@ -56,6 +57,13 @@ class Problem:
     knowledge: Knowledge
     backbone: Backbone
     device: torch.device
+    read_histories: Callable[[], Histories] | None = None
+    seed: int = 0
+
+    @cached_property
+    def histories(self) -> Histories:
+        """The events behind the pairs, with their times, repeats and weights, and the dislikes."""
+        return self.read_histories() if self.read_histories else Histories.of_matrix(self.interactions)
 
     @property
     def users(self) -> int:
@@ -119,6 +127,8 @@ class Triples(Protocol):
     def nodes(self, pairs: Tensor) -> Tensor:
         """(3, n): the user and item of each of `pairs`, and a fresh negative."""
 
+    def epoch(self) -> Iterator[Batch]: ...
+
 
 S = TypeVar("S", bound=Settings)
 L = TypeVar("L", bound=MethodSettings)
@@ -130,13 +140,17 @@ class Method(Generic[S]):
 
     Attributes:
         label: Its name in tables.
+        is_in_table: Whether the workflow runs it even if the config does not name it.
+        slow_above: With more items than this, `compare` runs it only when it is asked to.
         search_space: The values that tuning may try for each setting.
+        search_space_with_times: Those that `compare` tries as well, on a log with times.
         uses_vectors, uses_relations: Which knowledge it reads, where there is any.
         uses_user_vectors: Whether, of the text vectors, it reads the users' too.
         shows_relations: Whether a fit builds the relations that are asked for by name all the same, for `explain`.
         ranks_new_items: Whether its ranker has `with_new_items`.
         needs_vectors: Whether it cannot run without preference knowledge.
-        learns_from_held_out: Whether `Learner.finish` needs held-out pairs, or an earlier ranker that had them.
+        reads_events: Whether it reads `Problem.histories`.
+        needs_order: Whether it predicts a user's next event, so that the last ones are what to hold out.
     """
 
     label: ClassVar[str]
@@ -144,13 +158,17 @@ class Method(Generic[S]):
     settings_type: ClassVar[type[Settings]] = Settings
     ranker_type: ClassVar[type[Ranker]] = Ranker
     search_space: ClassVar[Mapping[str, tuple[Any, ...]]] = {}
+    search_space_with_times: ClassVar[Mapping[str, tuple[Any, ...]]] = {}
+    is_in_table: ClassVar[bool] = True
+    slow_above: ClassVar[float] = np.inf
     uses_vectors: ClassVar[bool] = False
     uses_user_vectors: ClassVar[bool] = True
     uses_relations: ClassVar[bool] = False
     shows_relations: ClassVar[bool] = False
     ranks_new_items: ClassVar[bool] = False
     needs_vectors: ClassVar[bool] = False
-    learns_from_held_out: ClassVar[bool] = False
+    reads_events: ClassVar[bool] = False
+    needs_order: ClassVar[bool] = False
 
     def __init__(self, problem: Problem, settings: S) -> None:
         super().__init__()
@@ -178,7 +196,7 @@ class Learner(Method[L], nn.Module):
     backbones: ClassVar[tuple[Backbone, ...]] = ("gmf", "lightgcn")
     settings_type: ClassVar[type[Settings]] = MethodSettings
     usual_patience: ClassVar[int] = 10
-    least_patience_steps: ClassVar[int] = 1000  # LLaRD can spend 650 on a plateau before its ranking loss falls.
+    least_patience_steps: ClassVar[int] = 1000  # LLaRD can spend 500 on a plateau before its ranking loss falls.
     replayable: ClassVar[bool] = True
     tables_held: ClassVar[int] = 7  # The embeddings, their gradient, Adam's moments, and layers or rankers.
 
@@ -200,9 +218,9 @@ class Learner(Method[L], nn.Module):
     def end_epoch(self, epoch: int, triples: Triples) -> None:
         """Called after each epoch, before validation."""
 
-    def finish(self, ranker: Ranker, held_out: csr_array | None, earlier: Ranker | None, seed: int) -> Ranker:
-        """Called once, with the chosen epoch's ranker. In a refit, `earlier` is the one that chose the epochs."""
-        return ranker
+    def triples(self) -> Triples | None:
+        """For a method that draws its own batches."""
+        return None
 
     def pairs_per_step(self) -> int:
         return self.settings.batch_size
@@ -212,7 +230,7 @@ class Learner(Method[L], nn.Module):
         return None
 
     def learning_rate(self) -> float:
-        """For the coming epoch. A GPU records the step again for each new value."""
+        """For the coming step. A GPU records the step again for each new value."""
         return self.settings.learning_rate
 
     def warming_up(self) -> bool:
@@ -243,3 +261,35 @@ class BlockLearner(Learner[B]):
 
         blocks = map(Batch, *(part.split(size, -1) for part in batch))
         return torch.stack(side_by_side(share, blocks, *(view.split(size, 1) for view in views))).sum()
+
+
+class StagedLearner(BlockLearner[B]):
+    """A learner that needs no validation pairs. It trains for a set number of epochs, and then goes on by itself.
+
+    Its learning rate falls in a straight line to 0, over those epochs and again in each later stage.
+    """
+
+    replayable = False
+    reads_events = True
+    epochs: int  # The method sets the usual number, which the loop may change.
+    _step, _steps = 0, 1
+
+    def finish(self, train: Callable[[Any], None]) -> Ranker:
+        """Called once, after the epochs. `train(triples)` runs a stage of one epoch."""
+        raise NotImplementedError
+
+    def start_epoch(self, epoch: int, triples: Triples) -> None:
+        self.schedule((epoch - 1) * triples.steps, self.epochs * triples.steps)
+
+    def schedule(self, step: int, steps: int) -> None:
+        self._step, self._steps = step, steps
+
+    def start_step(self) -> None:
+        self._step += 1
+
+    def learning_rate(self) -> float:
+        return self.settings.learning_rate * max(1 - self._step / self._steps, 0)
+
+    def warming_up(self) -> bool:
+        """Only a patience that was asked for cuts the schedule short."""
+        return self.settings.patience is None

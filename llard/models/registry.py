@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from llard.models.als import Als
 from llard.models.bod import Bod
 from llard.models.dcf import Dcf
 from llard.models.deca import Deca
@@ -12,7 +13,9 @@ from llard.models.normal import Normal
 from llard.models.plus import LlardPlus
 from llard.models.popular import Popular
 from llard.models.r_ce import ReweightedCe
+from llard.models.recent import BuyAgain, ItemKnn, RecentPopular
 from llard.models.rlmrec import RlmRec
+from llard.models.sasrec import Sasrec
 from llard.models.sgdl import Sgdl
 from llard.models.sgl import Sgl
 from llard.models.simgcl import SimGcl
@@ -39,6 +42,11 @@ METHODS: Registry[type[Method[Any]]] = Registry(
         "llard-plus": LlardPlus,
         "popular": Popular,
         "ease": Ease,
+        "recent-popular": RecentPopular,
+        "buy-again": BuyAgain,
+        "item-knn": ItemKnn,
+        "als": Als,
+        "sasrec": Sasrec,
     },
     "llard.methods",
     lambda kind: isinstance(kind, type) and issubclass(kind, Method),

@@ -6,13 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from llard.audit import THRESHOLD
-from llard.data.dataset import pair_matrix
 from llard.data.reading import (
     Log,
     ReadingSettings,
@@ -26,14 +25,18 @@ from llard.errors import LlardError
 from llard.evaluation import evaluate
 from llard.evaluation.metrics import parse_metrics
 from llard.knowledge import explain_user
+from llard.models.ranker import Lists
 from llard.progress import say
 from llard.recommender import fitting, new_items
 from llard.recommender.auditing import Auditor
 from llard.recommender.folder import load_folder, save_folder
 from llard.recommender.ids import Ids, id_texts
-from llard.recommender.lists import ListMaker, Lists
+from llard.recommender.lists import ListMaker
 from llard.recommender.model import Model
 from llard.recommender.options import DEFAULT_METHOD, Options
+
+if TYPE_CHECKING:
+    from llard.comparison import Comparison
 
 NEW_USER = "(new)"
 
@@ -83,7 +86,7 @@ class Recommender:
         """Train on a log: a file, a folder, a pattern, a pandas, polars or Arrow table, a matrix, or a list of these.
 
         Args:
-            log: Who took to what. Without `valid`, a part is held out at first, and then the model is fitted on all.
+            log: Who took to what. Without `valid`, the model is fitted on all of it.
             items, users: Catalogues of ids with their text.
             valid: A second log, on which training stops.
             checkpoints: A folder in which to keep progress, so that the same call resumes a killed one.
@@ -95,25 +98,38 @@ class Recommender:
         return self
 
     def recommend(
-        self, users: Any = None, k: int = 10, *, history: Any = None, exclude: Any = None, only: Any = None
+        self,
+        users: Any = None,
+        k: int = 10,
+        *,
+        history: Any = None,
+        exclude: Any = None,
+        only: Any = None,
+        repeats: bool = False,
     ) -> pd.DataFrame:
         """Each user's best k items among those they have not seen, as columns user, rank, item and score.
 
         Args:
             users: By default all who liked something, unless there is a `history`.
             k: A list is shorter if fewer items are left.
-            history: A new user's items, or a mapping from several users to theirs. If a user is in the model
-                after all, these are added to the items that it has. With no known item, the most popular are given.
+            history: A new user's items, oldest first, or a mapping from several users to theirs. If a user is in
+                the model after all, these follow the items that it has. With no known item, it lists what is popular.
             exclude: Items to leave out.
             only: The only items to choose from.
+            repeats: The user's own items may be listed too.
         """
         serving, k, allowed = self._serving, self._length(k), self._allowed(exclude, only)
         if history is not None:
             histories = _by_user(users, history)
-            lists = self._for_histories(histories, k, allowed)
+            known = np.array(list(map(serving.users.vocabulary.number, histories)), int)
+            lists = serving.lists.for_histories(
+                known, list(map(serving.items.find, histories.values())), k, allowed, repeats
+            )
             return self._table(("user", "item"), np.array(list(histories), object), lists)
         rows = np.arange(len(serving.model.dataset.users)) if users is None else serving.users.find(users)
-        return self._table(("user", "item"), serving.users.texts[rows], serving.lists.for_users(rows, k, allowed))
+        return self._table(
+            ("user", "item"), serving.users.texts[rows], serving.lists.for_users(rows, k, allowed, repeats)
+        )
 
     def similar_items(self, items: Any = None, k: int = 10, *, exclude: Any = None, only: Any = None) -> pd.DataFrame:
         """The k items nearest to each, by default to all, as columns item, rank, similar and score."""
@@ -125,16 +141,39 @@ class Recommender:
         lists = serving.lists.similar_to(rows, self._length(k), allowed)
         return self._table(("item", "similar"), serving.items.texts[rows], lists)
 
-    def evaluate(self, test: TableSource, metrics: str | Sequence[str] = (), **reading: Any) -> dict[str, float]:
+    def evaluate(
+        self, test: TableSource, metrics: str | Sequence[str] = (), *, repeats: bool = False, **reading: Any
+    ) -> dict[str, float]:
         """Recall and NDCG at 10 and 20, and any further `metrics` such as "hit_rate@5".
 
-        The log `test` is read as the training log was, unless `reading` differs.
+        The log `test` is read as the training log was, unless `reading` differs. With `repeats`, a user's own
+        items are listed too, and count if the user takes them again.
         """
         parse_metrics(metrics := [metrics] if isinstance(metrics, str) else metrics or ())
         model = self._serving.model
-        result = evaluate(model.trained, model.dataset, self._read(test, reading).pairs, metrics=metrics)
+        log, ranker = self._read(test, reading), model.trained.ranker
+        if ranker.now and log.events.are_among(model.events):
+            say(
+                "The test log is from the same period as the training log, but this model predicts what comes next. "
+                "For a random split, fit with time_column=none."
+            )
+        result = evaluate(model.trained, model.dataset, log.pairs, metrics=metrics, repeats=repeats)
         counts = {name: getattr(result, name) for name in ("unknown_users", "unknown_item_pairs", "seen_pairs")}
         return result.means | {"users": len(result.per_user)} | counts
+
+    def compare(
+        self, log: TableSource, *, items: TableSource | None = None, test: TableSource | None = None, **settings: Any
+    ) -> "Comparison":
+        """Score this method beside simple ones, on a part of the log that none of them has seen. No model is kept.
+
+        Args:
+            log, items: As for `fit`.
+            test: A second log to score on, in place of a part of the first.
+            settings: Those of `fit`, and `split`, `test_from`, `repeats`, `methods` and the others of a comparison.
+        """
+        from llard.comparison import compare
+
+        return compare(log, items=items, test=test, **self._settings | settings)
 
     def audit(self, users: Any = None, top: int | None = None) -> pd.DataFrame:
         """Every training interaction, most suspect first, as columns user, item, noise and reason.
@@ -217,7 +256,7 @@ class Recommender:
     def user_vectors(self) -> pd.DataFrame:
         """One row for each user id. Its dot product with an item's vector is that item's score, or its first stage."""
         ranker = self._serving.model.trained.ranker
-        vectors = self._vectors(ranker.user_vectors, self.users)
+        vectors = self._vectors(ranker.vectors_of(np.arange(len(self.users))), self.users)
         if not ranker.is_dot_product:
             say(f"The score is more than a dot product. The vectors' top 20 share {self.vector_overlap():.1%} with it.")
         return vectors
@@ -252,7 +291,7 @@ class Recommender:
         return self._loaded
 
     def _vectors(self, vectors: np.ndarray, ids: pd.Index) -> pd.DataFrame:
-        if not vectors.any():
+        if not vectors.any() or self._serving.model.trained.ranker.neighbours is not None:
             raise LlardError(f"The method {self._serving.model.trained.run.method} learns no vectors.")
         return pd.DataFrame(vectors, ids, copy=True)
 
@@ -278,20 +317,6 @@ class Recommender:
             if ids is not None:
                 allowed[items.find(ids)] = value
         return allowed
-
-    def _for_histories(self, histories: dict[str, Any], k: int, allowed: np.ndarray | None) -> Lists:
-        serving = self._serving
-        trained, item_count = serving.model.dataset.shape
-
-        def matrix(columns: list[Any], width: int) -> Any:
-            pairs = [(row, column) for row, some in enumerate(columns) for column in some]
-            return pair_matrix(pd.DataFrame(pairs, columns=["user", "item"]), (len(columns), width))
-
-        given = matrix([serving.items.find(items) for items in histories.values()], item_count)
-        rows = map(serving.users.vocabulary.number, histories)
-        known = matrix([[row] if row >= 0 else [] for row in rows], len(serving.users.texts))
-        liked = given.maximum(known[:, :trained] @ serving.lists.seen).sorted_indices()
-        return serving.lists.for_histories(liked, known @ serving.lists.disliked, k, allowed)
 
     def _table(self, names: tuple[str, str], owners: np.ndarray, lists: Lists) -> pd.DataFrame:
         items, scores = lists

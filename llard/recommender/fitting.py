@@ -1,20 +1,26 @@
 """From a user's files, through the pipeline, to a fitted model."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from llard import pipeline
 from llard.data.events import Events
 from llard.data.published import load_rlmrec
 from llard.data.reading import Catalogue, Schema, TableSource, read_inputs, rlmrec_folder
+from llard.data.splits import Strategy
 from llard.data.vocabulary import Vocabulary
+from llard.models import StagedLearner
 from llard.progress import say
 from llard.recommender import new_items
 from llard.recommender.model import Model
 from llard.recommender.options import Options
 from llard.training import choose_device
+
+_MANY_REPEATS = 0.2
 
 
 def fit(
@@ -48,13 +54,25 @@ def fit(
     say(inputs.describe())
     if users is not None and options.knowledge.user_text and not sources.user_text:
         say(f"{run.method} reads the items' text only, and not the users'.")
-    dataset, catalogue, schema = inputs.dataset(run.seed), inputs.items, inputs.schema
+    is_timed = inputs.log.pairs["time"].notna().all()
+    held_out: Strategy = "leave-last-out" if run.kind.needs_order and is_timed else "random"
+    needs_none = issubclass(run.kind, StagedLearner)
+    dataset = inputs.dataset(run.seed, None if needs_none else held_out, events=run.kind.reads_events)
+    catalogue, schema = inputs.items, inputs.schema
     events = Events(inputs.log.events.table.drop(columns="review", errors="ignore"))
     del inputs  # Its pairs and reviews would stay in memory through training.
-    model = Model(*train(dataset, sources, on_all_pairs=valid is None), events, reading, schema, settings.device)
+    trained, dataset, knowledge = train(dataset, sources, on_all_pairs=valid is None)
+    model = Model(trained, replace(dataset, events=None), knowledge, events, reading, schema, settings.device)
+    _point_to_repeats(events)
     if catalogue is None or not settings.new_items or new_items.obstacle(model):
         return model
     return _with_new_items(model, catalogue, settings.new_items)
+
+
+def _point_to_repeats(events: Events) -> None:
+    keys = np.sort(events.keys(events.is_like))
+    if (share := (np.diff(keys) == 0).sum() / len(keys)) > _MANY_REPEATS:
+        say(f"{share:.0%} of the likes are repeats. Lists leave out a user's own items, unless you add --repeats.")
 
 
 def _with_new_items(model: Model, catalogue: Catalogue, most: int) -> Model:

@@ -8,11 +8,14 @@ import pandas as pd
 from scipy.sparse import csr_array, eye_array
 
 from llard.data.dataset import find_hits, pair_matrix
+from llard.data.histories import Histories
 from llard.errors import LlardError
 from llard.models import Ranker
+from llard.models.neighbours import as_matrix
+from llard.models.ranker import Lists
+from llard.models.recent import recent_shares
 from llard.recommender.model import Model
 
-Lists = tuple[np.ndarray, np.ndarray]  # Items and their scores, one row for each list.
 _OVERLAP_USERS, _OVERLAP_K = 2000, 20
 
 
@@ -20,16 +23,18 @@ class ListMaker:
     """`allowed` is one boolean per item, and k is at most their number."""
 
     def __init__(self, model: Model) -> None:
-        self.ranker, self.seen = model.trained.ranker, model.dataset.train_matrix
+        self._model, self.ranker, self.seen = model, model.trained.ranker, model.dataset.train_matrix
         events = model.events.passed_over()
         pairs = pd.DataFrame({"user": model.users.numbers(events["user"]), "item": model.items.numbers(events["item"])})
         self.disliked = pair_matrix(pairs[pairs["item"] >= 0], (len(model.users), len(model.items)))
 
-    def for_users(self, users: np.ndarray, k: int, allowed: np.ndarray | None) -> Lists:
+    def for_users(self, users: np.ndarray, k: int, allowed: np.ndarray | None, repeats: bool = False) -> Lists:
         """Those past the end of `seen` liked nothing."""
         trained = users[is_trained := users < self.seen.shape[0]]
         lists = _without(
-            self.disliked[trained], k, lambda rows, length: self.ranker.top_k(trained[rows], self.seen, length, allowed)
+            self.disliked[trained],
+            k,
+            lambda rows, length: self.ranker.top_k(trained[rows], self.seen, length, allowed, repeats=repeats),
         )
         if is_trained.all():
             return lists
@@ -37,12 +42,21 @@ class ListMaker:
         order = np.argsort(np.argsort(~is_trained, kind="stable"))
         return np.vstack([lists[0], others[0]])[order], np.vstack([lists[1], others[1]])[order]
 
-    def for_histories(self, histories: csr_array, disliked: csr_array, k: int, allowed: np.ndarray | None) -> Lists:
-        """An empty history gets the most popular items, scored by the share of users who have them."""
+    def for_histories(
+        self, users: np.ndarray, given: list[np.ndarray], k: int, allowed: np.ndarray | None, repeats: bool
+    ) -> Lists:
+        """The `given` items follow what is known of each user, who is −1 if new. No items bring the popular ones."""
+        is_trained = (users >= 0) & (users < self.seen.shape[0])
+        known = self.ranker.histories_of(np.where(is_trained, users, 0), self.seen)
+        later = Histories.of_lists(given, known.item_count, self.ranker.now)
+        histories = known.where(is_trained[known.users]).followed_by(later)
+        disliked = as_matrix(users[:, None], self.disliked.shape[0]) @ self.disliked
         items, scores = _without(
-            disliked, k, lambda rows, length: self.ranker.top_k_for_histories(histories[rows], length, allowed)
+            disliked,
+            k,
+            lambda rows, length: self.ranker.top_k_for_histories(histories.rows(rows), length, allowed, repeats),
         )
-        if (empty := np.diff(histories.indptr) == 0).any():
+        if (empty := histories.likes.lengths == 0).any():
             items[empty], scores[empty] = self._most_popular(disliked[empty], k, allowed)
         return items, scores
 
@@ -53,12 +67,13 @@ class ListMaker:
             return self._cosines.top_k(items, themselves, k, allowed)
         if self.ranker.neighbours is None:
             raise LlardError("This model ranks all items in one order, so it knows no similar ones.")
-        return self.ranker.top_k_for_histories(themselves[items], k, allowed)
+        return self.ranker.top_k_for_histories(Histories.of_matrix(themselves[items]), k, allowed)
 
     def vector_overlap(self) -> float:
         ranker, count = self.ranker, self.seen.shape[0]
         users, k = np.random.default_rng(0).permutation(count)[:_OVERLAP_USERS], min(_OVERLAP_K, self.seen.shape[1])
-        dots = Ranker(ranker.user_vectors, ranker.item_vectors, ranker.history_vectors).top_k(users, self.seen, k)[0]
+        plain = Ranker(ranker.vectors_of(users), ranker.item_vectors, ranker.history_vectors)
+        dots = plain.top_k(np.arange(len(users)), self.seen[users], k)[0]
         lists = self.for_users(users, k, None)[0]
         return float((lists[:, :, None] == dots[:, None]).any(2)[lists >= 0].mean())
 
@@ -72,7 +87,8 @@ class ListMaker:
 
     @cached_property
     def _shares(self) -> np.ndarray:
-        return self.seen.mean(axis=0)[:, None].astype(np.float32)
+        """The share of users who have each item. With times, it is what recent likes would make that share."""
+        return recent_shares(self._model.dataset.with_events(self._model.events.counted()).histories())
 
     @cached_property
     def _cosines(self) -> Ranker:

@@ -26,7 +26,7 @@ class Checkpoint:
     def __init__(self, path: Path, trainer: Trainer, plan: Any, valid: csr_array) -> None:
         self._path, self._trainer = path, trainer
         shapes = {name: tensor.shape for name, tensor in trainer.state().items()}
-        self._fingerprint = _fingerprint([plan, shapes], trainer.method.problem, valid)
+        self._fingerprint = _fingerprint([plan, shapes], trainer.method.problem, valid, trainer.method.reads_events)
         self._saved_at = time.monotonic()
 
     def resume(self) -> History:
@@ -50,9 +50,11 @@ class Checkpoint:
         self._saved_at = time.monotonic()
 
 
-def _fingerprint(plan: Any, problem: Problem, valid: csr_array) -> str:
+def _fingerprint(plan: Any, problem: Problem, valid: csr_array, reads_events: bool) -> str:
     vectors, relations = problem.knowledge.vectors, problem.knowledge.relations
     arrays = [problem.pairs, valid.indptr, valid.indices]
+    if reads_events:
+        arrays += [problem.histories.items, problem.histories.times, problem.histories.weights]
     if vectors is not None:
         arrays += [vectors.users, vectors.items]
     if relations is not None:

@@ -6,12 +6,11 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from scipy.sparse import csr_array
 
 from llard.data.dataset import Dataset
 from llard.data.knowledge import Knowledge
 from llard.errors import LlardError
-from llard.models import Learner, Problem, Ranker, Run
+from llard.models import Learner, Problem, Ranker, Run, StagedLearner
 from llard.progress import console, progress_bar, say
 from llard.training.checkpoint import Checkpoint
 from llard.training.devices import choose_device, torch_defaults
@@ -34,21 +33,17 @@ def train(
     knowledge: Knowledge,
     *,
     validate: Validator | None = None,
-    held_out: csr_array | None = None,
-    earlier: Ranker | None = None,
     epochs: int | None = None,
     device: str | torch.device = "auto",
     checkpoint: Path | None = None,
 ) -> TrainedModel:
-    """Fit `run` on the dataset's training pairs. Held-out pairs reach it only through `validate` and `held_out`.
+    """Fit `run` on the dataset's training pairs. Held-out pairs reach it only through `validate`.
 
     Args:
         run: The method, backbone, settings and seed.
         dataset: Its training pairs are learned.
         knowledge: The method takes the parts that it uses.
         validate: Scores a ranker after each epoch. The best epoch is kept, and the run's patience stops training.
-        held_out: Pairs on which a method that `learns_from_held_out` teaches its re-ranker, once the epochs are over.
-        earlier: For a refit of such a method, the ranker whose re-ranker it takes over.
         epochs: Train this many, in place of the run's `max_epochs`.
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
         checkpoint: A file to save to now and then, and to resume from. The caller deletes it.
@@ -61,16 +56,19 @@ def train(
         return _solve(run, problem, validate)
     with tuned_for(problem.device, lean=share_of_memory > _LEAN_FROM), torch.enable_grad():
         trainer, limit = Trainer(run, problem), epochs or run.settings.max_epochs
+        if staged := isinstance(trainer.method, StagedLearner):
+            trainer.method.epochs = limit = epochs or min(trainer.method.epochs, limit)
         plan = run.as_dict(), limit, validate is None
         saver = None if checkpoint is None else Checkpoint(checkpoint, trainer, plan, dataset.valid_matrix)
         history = History() if saver is None else saver.resume()
         lost_patience = _run_epochs(trainer, history, limit, validate, saver)
-        chosen = history.best or trainer.ranker()
-        ranker = trainer.method.finish(chosen, held_out, earlier, run.seed)
-    if validate is not None and ranker is not chosen:
-        history.epochs[history.best_epoch - 1]["finished_validation"] = validate(ranker)
-    stopped_by: StoppedBy = "patience" if lost_patience else "epochs" if epochs else "max_epochs"
-    return TrainedModel(run, ranker, problem.knowledge.sources, history.epochs, history.best_epoch or limit, stopped_by)
+        ranker = trainer.finish(limit + 1) if staged else history.best or trainer.ranker()
+    if validate is not None and staged:
+        history.epochs[-1]["finished_validation"] = validate(ranker)
+    is_capped = not epochs and limit == run.settings.max_epochs
+    stopped_by: StoppedBy = "patience" if lost_patience else "max_epochs" if is_capped else "epochs"
+    chosen = len(history.epochs) if staged else history.best_epoch or limit
+    return TrainedModel(run, ranker, problem.knowledge.sources, history.epochs, chosen, stopped_by)
 
 
 def problem_for(run: Run, dataset: Dataset, knowledge: Knowledge, device: torch.device) -> Problem:
@@ -80,7 +78,7 @@ def problem_for(run: Run, dataset: Dataset, knowledge: Knowledge, device: torch.
     )
     if used.vectors is not None and (len(used.vectors.users), len(used.vectors.items)) != dataset.shape:
         raise LlardError("The text vectors were built for another dataset: their users or items differ.")
-    return Problem(dataset.train_matrix, used, run.backbone, device)
+    return Problem(dataset.train_matrix, used, run.backbone, device, dataset.histories, run.seed)
 
 
 def _solve(run: Run, problem: Problem, validate: Validator | None) -> TrainedModel:

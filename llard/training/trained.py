@@ -16,7 +16,7 @@ def _rename_arrays(arrays: dict[str, Any], facts: dict[str, Any]) -> tuple[dict[
     return renamed, facts
 
 
-_FORMAT = Format("model", 2, {1: _rename_arrays})
+_FORMAT = Format("model", 3, {1: _rename_arrays, 2: lambda arrays, facts: (arrays, facts)})  # 3 added arrays.
 
 StoppedBy = Literal["patience", "max_epochs", "epochs", "closed_form"]
 
@@ -27,7 +27,7 @@ class TrainedModel:
     Attributes:
         sources: Of the preference and the relation knowledge that the method read.
         history: For each epoch run: `epoch`, `seconds` of training, each loss term, and `validation` if any. The chosen
-            epoch also has `finished_validation` if the method changed its ranker afterwards.
+            epoch also has `finished_validation` if the method went on afterwards.
         epochs: The epoch that `ranker` comes from.
         stopped_by: `patience`, the cap `max_epochs`, `epochs` where their number was given, or `closed_form`.
     """
@@ -41,7 +41,7 @@ class TrainedModel:
 
     @property
     def validation(self) -> float:
-        """The validation score of `ranker`. It runs high if the method has learned from those pairs too."""
+        """The validation score of `ranker`."""
         record = self.history[self.epochs - 1]
         return record.get("finished_validation", record["validation"])
 

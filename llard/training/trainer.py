@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from llard.errors import LlardError
-from llard.models import Learner, Problem, Ranker, Run
+from llard.models import Learner, Problem, Ranker, Run, StagedLearner
+from llard.models.method import Triples
 from llard.training.sampler import Sampler
 from llard.training.stepper import ReplayingStepper, Stepper
 from llard_kernels import backend_for
@@ -20,30 +21,44 @@ class Trainer:
         self._seed, self._device = run.seed, problem.device
         with self._seeded(0):
             self.method = cast(Learner[Any], run.kind(problem, run.settings)).to(problem.device)
-            self.sampler = Sampler(problem, self.method.pairs_per_step(), self.method.negative_weights())
+            own, size = self.method.triples(), self.method.pairs_per_step()
+            self.sampler: Triples = own or Sampler(problem, size, self.method.negative_weights())
             on_gpu_kernels = self._device.type == "cuda" and backend_for(torch.empty(0, device=self._device)) == "gpu"
             self.stepper = (ReplayingStepper if on_gpu_kernels and self.method.replayable else Stepper)(self.method)
 
     def run_epoch(self, epoch: int, on_step: Callable[[], None] = lambda: None) -> dict[str, float]:
         """Train epoch number `epoch`, counted from 1, and return the mean of each loss term."""
-        steps = []
         with self._seeded(epoch):
             self.method.start_epoch(epoch, self.sampler)
-            self.stepper.optimiser.learning_rate = self.method.learning_rate()
-            for batch in self.sampler.epoch():
-                steps.append(self.stepper(batch))
-                on_step()
-            values = torch.stack(steps).cpu()  # The epoch's only wait for a GPU.
-            self._require_finite(values, epoch)
+            terms = self._take_steps(self.sampler, epoch, on_step)
             self.method.end_epoch(epoch, self.sampler)
+        return terms
+
+    def finish(self, epoch: int) -> Ranker:
+        """The later stages of a `StagedLearner`, which count as one more epoch."""
+        method = self.method
+        assert isinstance(method, StagedLearner)
+
+        def train(triples: Triples) -> None:
+            method.schedule(0, triples.steps)
+            self._take_steps(triples, epoch, lambda: None)
+
+        with self._seeded(epoch):
+            return _require_finite_ranker(method.finish(train))
+
+    def _take_steps(self, triples: Triples, epoch: int, on_step: Callable[[], None]) -> dict[str, float]:
+        steps = []
+        for batch in triples.epoch():
+            self.stepper.optimiser.learning_rate = self.method.learning_rate()
+            steps.append(self.stepper(batch))
+            on_step()
+        values = torch.stack(steps).cpu()  # The epoch's only wait for a GPU.
+        self._require_finite(values, epoch)
         return dict(zip(self.stepper.term_names, values.mean(0).tolist(), strict=True))
 
     @torch.no_grad()
     def ranker(self) -> Ranker:
-        ranker = self.method.ranker()
-        if not all(np.isfinite(values).all() for values in ranker.as_arrays().values()):
-            raise LlardError("The embeddings are no longer finite. Try a lower learning_rate.")
-        return ranker
+        return _require_finite_ranker(self.method.ranker())
 
     def state(self) -> dict[str, Tensor]:
         """Every tensor that training changes. They are the live ones: copying into them restores a checkpoint."""
@@ -75,3 +90,9 @@ class Trainer:
             if gpus:
                 torch.cuda.manual_seed(seed)
             yield
+
+
+def _require_finite_ranker(ranker: Ranker) -> Ranker:
+    if not all(np.isfinite(values).all() for values in ranker.as_arrays().values()):
+        raise LlardError("The embeddings are no longer finite. Try a lower learning_rate.")
+    return ranker

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,13 @@ class Trial:
         return score | {"epochs": self.epochs, "stopped_by": self.stopped_by}
 
 
-def tune(run: Run, fit: Callable[[Run], TrainedModel], trials: int, journal: Path) -> list[Trial]:
+def tune(
+    run: Run,
+    fit: Callable[[Run], TrainedModel],
+    trials: int,
+    journal: Path,
+    searched: Mapping[str, tuple[Any, ...]] | None = None,
+) -> list[Trial]:
     """Try `run` itself, and then other points of the method's `search_space`, each once.
 
     Args:
@@ -35,15 +41,17 @@ def tune(run: Run, fit: Callable[[Run], TrainedModel], trials: int, journal: Pat
         fit: Trains with validation.
         trials: How many in all. A small space may hold fewer.
         journal: Keeps finished trials, so that a search can be resumed or extended. One search uses it at a time.
+        searched: In place of the method's `search_space`.
     """
     import optuna
     from optuna.storages.journal import JournalFileBackend, JournalStorage
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    start = {name: getattr(run.settings, name) for name in run.kind.search_space}
+    searched = searched or run.kind.search_space
+    start = {name: getattr(run.settings, name) for name in searched}
     space: dict[str, Any] = {
         name: optuna.distributions.CategoricalDistribution(sorted({start[name], *values}))
-        for name, values in run.kind.search_space.items()
+        for name, values in searched.items()
     }
     journal.parent.mkdir(parents=True, exist_ok=True)
     storage = JournalStorage(JournalFileBackend(str(journal)))

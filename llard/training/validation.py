@@ -30,7 +30,7 @@ def fit_with_validation(
     """Train on `dataset.train`, and keep the epoch with the best Recall@20 on `dataset.valid`."""
     device, pairs = choose_device(device), validation_pairs(dataset)
     validate = validation_recall(pairs, dataset.train_matrix, device)
-    return train(run, dataset, knowledge, validate=validate, held_out=pairs, device=device, checkpoint=checkpoint)
+    return train(run, dataset, knowledge, validate=validate, device=device, checkpoint=checkpoint)
 
 
 def validation_pairs(dataset: Dataset) -> csr_array:

@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import yaml
 
+from llard.comparison.settings import split_settings
 from llard.data.downloads import CHECKSUMS
+from llard.data.reading.sources import files_of
 from llard.errors import LlardError
 from llard.evaluation.metrics import parse_metrics
 from llard.knowledge import KnowledgeSettings
@@ -104,6 +107,7 @@ class Config(Repeats):
     table2: Study = setting({}, "The ablations, of LLaRD and of llard-plus.")
     figure3: NoiseStudy = setting({}, "The runs with false pairs.")
     noise_detection: DetectionStudy = setting({}, "The runs that look for false pairs.")
+    comparisons: dict[str, Section] = setting({}, "By name: `log`, `items`, `test` and settings, as for `compare`.")
     figure5: Example = setting({}, "The user whose steps are shown.")
 
     def __post_init__(self) -> None:
@@ -172,6 +176,26 @@ class Experiment:
         return None
 
 
+@dataclass(frozen=True)
+class Compared:
+    """One of the config's comparisons. `values` are the arguments of `compare`."""
+
+    values: Section
+    files: list[Path]
+    methods: list[str]
+
+    @classmethod
+    def of(cls, name: str, values: Section) -> Self:
+        with _within("comparisons", name):
+            if not re.fullmatch(r"\w[\w-]*", name) or "log" not in values:
+                raise SettingError("needs a `log`, and a name that is made of letters, digits, _ and -")
+            sources = {key: str(values[key]) for key in ("log", "items", "test") if key in values}
+            settings, options = split_settings({key: values[key] for key in values.keys() - sources.keys()})
+        files = [path for source in sources.values() for path in files_of(source)]
+        date = {"test_from": settings.test_from} if settings.test_from else {}
+        return cls(values | sources | date, files, settings.entrants(options.run.method))
+
+
 def rows_of(config: Config) -> list[Experiment]:
     datasets = [_dataset(name, values, config.knowledge) for name, values in config.datasets.items()]
     rows = [(dataset, backbone, method) for dataset in datasets for backbone, method in _models()]
@@ -180,7 +204,8 @@ def rows_of(config: Config) -> list[Experiment]:
     found: list[Experiment] = []
     for dataset, backbone, method in rows:
         row = dataset.name, backbone, method
-        if any(_selects(selector, row) for selector in config.only):
+        selectors = [each for each in config.only if METHODS[method].is_in_table or method in each.split("/")]
+        if any(_selects(selector, row) for selector in selectors):
             values = _values_for(row, tuned) | _values_for(row, config.settings)
             with _within("settings", "/".join(row)):
                 repeats = Repeats(**{name: values.pop(name, getattr(config, name)) for name in _REPEATS})

@@ -13,7 +13,7 @@ from llard.data.filtering import k_core, merge_repeats
 from llard.data.movielens import read_movielens
 from llard.data.reading import Inputs, ReadingSettings, read_inputs
 from llard.data.reading.sources import files_of
-from llard.data.splits import Strategy, split, unseen_pairs
+from llard.data.splits import Strategy, split, unseen_pairs, with_earlier_events
 from llard.errors import LlardError
 from llard.progress import say
 from llard.registry import Registry
@@ -100,12 +100,15 @@ class _SplitHere(DataSource):
     split: Strategy = setting("random", "How pairs are divided into training, validation and test parts.")
     split_seed: int = setting(0, "Seed of the split.", at_least=0)
 
-    def _split(self, log: pd.DataFrame, **catalogues: pd.DataFrame | None) -> tuple[Dataset, pd.DataFrame]:
+    def _split(
+        self, log: pd.DataFrame, events: pd.DataFrame, **catalogues: pd.DataFrame | None
+    ) -> tuple[Dataset, pd.DataFrame]:
         kept = k_core(merge_repeats(log), self.core)
         say(f"The {self.core}-core keeps {len(kept):,} of {len(log):,} interactions.")
         if kept.empty:
             raise LlardError(f"No interaction is left in the {self.core}-core. Lower `core`.")
-        return split(kept, self.split, self.split_seed, **catalogues)
+        dataset, test = split(kept, self.split, self.split_seed, **catalogues)
+        return with_earlier_events(dataset, kept, events, self.split), test
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +117,8 @@ class MovieLens(_SplitHere):
 
     def load(self) -> tuple[Dataset, pd.DataFrame]:
         log, films = read_movielens()
-        return self._split(log[log["rating"] >= self.min_rating], items=films)
+        log = log[log["rating"] >= self.min_rating].assign(time=(log["time"] - pd.Timestamp(0)).dt.total_seconds())
+        return self._split(log, log.assign(weight=1.0), items=films)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,7 +145,9 @@ class OwnLog(OwnFiles, _SplitHere):
     def load(self) -> tuple[Dataset, pd.DataFrame]:
         inputs = self._read(self.log)
         # In a split by time, what a user did later must not decide which of their earlier likes are trained on.
-        return self._split(inputs.log.events.pairs(hindsight=self.split == "random"), **inputs.catalogues())
+        events, hindsight = inputs.log.events, self.split == "random"
+        counted = events.counted() if hindsight else events.table[events.table["weight"] != 0]
+        return self._split(events.pairs(hindsight=hindsight), counted, **inputs.catalogues())
 
 
 @dataclass(frozen=True, kw_only=True)

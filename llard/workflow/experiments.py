@@ -12,7 +12,7 @@ from llard.knowledge.llm.endpoint import Endpoint
 from llard.pipeline import is_rebuilt
 from llard.provenance import hash_values
 from llard.reporting.variants import PLAIN, ablations_of, noise_variant
-from llard.workflow.config import Config, Experiment, NamedDataset, Study, rows_of
+from llard.workflow.config import Compared, Config, Experiment, NamedDataset, Study, rows_of
 
 # Every knowledge setting shapes every part, but for these. `llm` is the stages from the profiles to the ratings.
 _IRRELEVANT = {
@@ -36,6 +36,7 @@ class Experiments:
     def __init__(self, values: Mapping[str, Any]) -> None:
         self.config = config = Config.parse(values)
         self._rows, self._named = rows_of(config), dict[tuple[str, ...], Any]()
+        self.comparisons = {name: Compared.of(name, values) for name, values in config.comparisons.items()}
         self.datasets = {row.dataset.name: row.dataset for row in self._rows}
         self.table1 = [(PLAIN, row) for row in self._rows if not row.obstacle()]
         self.omitted = [row for row in self._rows if row.obstacle()]

@@ -128,13 +128,14 @@ checkpoint.Checkpoint.save_if_due = save_and_die
 """
 
 
-def test_a_killed_fit_resumes_and_ends_as_an_unbroken_one(llard):
-    """The kill comes in the second fit, on all rows, so both have something to resume."""
-    args = ["fit", "log.csv", *QUICKLY, "--set=max_epochs=6", "--backbone=gmf", "--out"]
+@pytest.mark.parametrize(("method", "fits"), [("normal", 2), ("llard-plus", 1)])
+def test_a_killed_fit_resumes_and_ends_as_an_unbroken_one(llard, method, fits):
+    """With two fits, the kill comes in the second, on all rows, so both have something to resume."""
+    args = ["fit", "log.csv", *QUICKLY, "--set=max_epochs=6", f"--method={method}", "--out"]
     assert in_new_process(KILLED_AT_SAVE, *args, "resumed").returncode == -signal.SIGKILL
     assert not Path("resumed").exists()
     llard(*args, "resumed")
-    assert llard.err.count("Resuming after epoch") == 2
+    assert llard.err.count("Resuming after epoch") == fits
     llard(*args, "unbroken")
     assert llard("recommend", "resumed") == llard("recommend", "unbroken")
     assert sorted(os.listdir()) == ["log.csv", "resumed", "test.csv", "unbroken"]  # noqa: PTH208

@@ -7,4 +7,4 @@ from tests.shop import QUICK, shop
 
 @pytest.fixture(scope="package")
 def model():
-    return Recommender(epochs=40, **QUICK).fit(shop()[0])
+    return Recommender(epochs=12, **QUICK).fit(shop()[0])

@@ -4,6 +4,7 @@ import pytest
 
 from llard import LlardError, Recommender
 from llard.recommender import UnknownIdWarning
+from tests.planted import shop_events
 from tests.shop import QUICK, shop, topics
 
 
@@ -14,8 +15,11 @@ def unseen_dot_products(model):
     return scores
 
 
-def test_the_export_reports_how_far_the_vectors_agree_with_the_lists(model, capsys):
-    scores, lists = unseen_dot_products(model), model.recommend(k=20).groupby("user")["item"]
+def test_the_export_reports_how_far_the_vectors_agree_with_the_lists(capsys):
+    log = shop_events().drop_duplicates(["user", "item"])
+    model = Recommender(epochs=2, **QUICK).fit(log)
+    scores = (model.user_vectors() @ model.item_vectors().T).mask(pd.crosstab(log["user"], log["item"]) > 0)
+    lists = model.recommend(k=20).groupby("user")["item"]
     shared = np.mean([items.isin(scores.loc[user].nlargest(20).index).mean() for user, items in lists])
     assert shared < 1
     assert f"share {shared:.1%}" in capsys.readouterr().err
@@ -52,7 +56,7 @@ def test_a_short_list_has_no_padding(filters, left):
 def test_what_a_user_disliked_is_not_recommended_to_them(model):
     before = model.recommend(["u0", "u1", "u2"], k=12).groupby("user")["item"].agg(list)
     disliked = pd.DataFrame({"user": ["u0"] * 7 + ["u1"], "item": [*before["u0"][:7], before["u1"][1]], "rating": 1})
-    rated = Recommender(epochs=40, **QUICK).fit(pd.concat([shop()[0].assign(rating=5), disliked]))
+    rated = Recommender(epochs=12, use_weights=False, **QUICK).fit(pd.concat([shop()[0].assign(rating=5), disliked]))
     after = rated.recommend(["u0", "u1", "u2"], k=3).groupby("user")["item"].agg(list)
     assert after.tolist() == [before["u0"][7:10], [before["u1"][place] for place in (0, 2, 3)], before["u2"][:3]]
     assert len(rated.recommend("u0", k=1000)) == 80 - 10 - 7

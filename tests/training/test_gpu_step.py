@@ -109,11 +109,7 @@ def test_a_llard_step_on_the_gpu_kernels_equals_the_reference(backbone, gpu_devi
 @pytest.mark.parametrize(
     ("method", "backbone", "settings"),
     [(*learner, {}) for learner in REPLAYABLE]
-    + [
-        (method, "lightgcn", {"batch_size": size, "max_steps": 2})
-        for method in ("llard", "llard-plus")
-        for size in (1, 3, 20)
-    ],
+    + [("llard", "lightgcn", {"batch_size": size, "max_steps": 2}) for size in (1, 3, 20)],
 )
 def test_replayed_epochs_equal_launched_ones(method, backbone, settings):
     replayed, launched = (quick_trainer(method, backbone, "cuda:0", **settings) for _ in range(2))

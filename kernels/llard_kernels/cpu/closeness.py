@@ -77,7 +77,8 @@ def _closeness(
                 some = history[first : first + BLOCK]
                 set_product(tiles[task], gather(rows[task], vectors, some), lanes[task])
                 _keep_nearest(tiles[task], some, asked, highest[task], nearest[start:stop])
-                _add_terms(tiles[task], some, weights, sharpness, totals[task])
+                entry = offsets[users[start]] + first
+                _add_terms(tiles[task], weights[entry : entry + len(some)], sharpness, totals[task])
             for lane in range(len(asked)):
                 for t in range(len(sharpness)):
                     sums[start + lane, t] = totals[task, t, lane]
@@ -109,12 +110,10 @@ def _keep_nearest(
 
 
 @routine
-def _add_terms(
-    tile: np.ndarray, members: np.ndarray, weights: np.ndarray, sharpness: np.ndarray, totals: np.ndarray
-) -> None:
+def _add_terms(tile: np.ndarray, weights: np.ndarray, sharpness: np.ndarray, totals: np.ndarray) -> None:
     zero = zeros(BLOCK)
     for t in range(len(sharpness)):
         part = zero  # Summing in two levels keeps a long history accurate.
-        for place, member in enumerate(members):
-            part += exp((load(tile, (place, 0), zero) - 1.0) * sharpness[t]) * weights[member, t]
+        for place in range(len(weights)):
+            part += exp((load(tile, (place, 0), zero) - 1.0) * sharpness[t]) * weights[place, t]
         store(totals, (t, 0), load(totals, (t, 0), zero) + part)

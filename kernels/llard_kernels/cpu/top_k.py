@@ -16,7 +16,13 @@ _ITEMS_IN_CACHE = 1024  # A strip is this short, unless neighbours may add to an
 
 
 def top_k(
-    users: Tensor, items: Tensor, k: int, seen: csr_array, neighbours: csr_array | None, allowed: Tensor | None
+    users: Tensor,
+    items: Tensor,
+    k: int,
+    seen: csr_array,
+    neighbours: csr_array | None,
+    allowed: Tensor | None,
+    keep_seen: bool,
 ) -> tuple[Tensor, Tensor]:
     length = min(len(items), _ITEMS_IN_CACHE) if neighbours is None else len(items)
     tasks = max(min(threads(), -(-len(users) // BLOCK), _MOST_SCORES_AT_ONCE // (length * BLOCK)), 1)
@@ -24,7 +30,7 @@ def top_k(
     candidates = np.arange(len(items)) if allowed is None else np.flatnonzero(array(allowed))
     matrices = csr_arrays(seen), csr_arrays(csr_array((len(items),) * 2) if neighbours is None else neighbours)
     scratch = empty(tasks, users.shape[1], BLOCK), empty(tasks, length, BLOCK), empty(tasks, BLOCK)
-    _top_k(array(users), array(items), *matrices[0], *matrices[1], candidates, *scratch, best, scores)
+    _top_k(array(users), array(items), *matrices[0], *matrices[1], keep_seen, candidates, *scratch, best, scores)
     return torch.from_numpy(best), torch.from_numpy(scores)
 
 
@@ -38,6 +44,7 @@ def _top_k(
     near_offsets: np.ndarray,
     near_columns: np.ndarray,
     near_values: np.ndarray,
+    keep_seen: bool,
     candidates: np.ndarray,
     lanes: np.ndarray,
     strips: np.ndarray,
@@ -55,20 +62,21 @@ def _top_k(
             for first in range(0, len(items), strips.shape[1]):
                 end = first + strips.shape[1]
                 set_product(strips[task], items[first:end], lanes[task])
-                _apply_histories(strips[task], first, seen, Csr(near_offsets, near_columns, near_values))
+                _apply_histories(strips[task], first, seen, Csr(near_offsets, near_columns, near_values), keep_seen)
                 within = candidates[np.searchsorted(candidates, first) : np.searchsorted(candidates, end)]
                 _select(strips[task], first, within, bars[task], best[start:stop], scores[start:stop])
 
 
 @routine
-def _apply_histories(strip: np.ndarray, first: int, seen: Csr, neighbours: Csr) -> None:
+def _apply_histories(strip: np.ndarray, first: int, seen: Csr, neighbours: Csr, keep_seen: bool) -> None:
     """The strip starts at item `first`."""
     for lane in range(len(seen.offsets) - 1):
         for pair in range(seen.offsets[lane], seen.offsets[lane + 1]):
             item, weight = seen.columns[pair], seen.values[pair]
             if not first <= item < first + len(strip):
                 continue
-            strip[item - first, lane] = -np.inf
+            if not keep_seen:
+                strip[item - first, lane] = -np.inf
             for e in range(neighbours.offsets[item], neighbours.offsets[item + 1]):
                 strip[np.uintp(at(neighbours.columns, e)), lane] += weight * at(neighbours.values, e)
 

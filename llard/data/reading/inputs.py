@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from llard.data.dataset import Dataset
@@ -12,7 +13,7 @@ from llard.data.reading.catalogue import Catalogue, read_items, read_users
 from llard.data.reading.log import Log, read_log
 from llard.data.reading.settings import ReadingSettings, Schema
 from llard.data.reading.sources import TableSource
-from llard.data.splits import build_dataset, hold_out
+from llard.data.splits import Strategy, build_dataset, hold_out
 from llard.data.vocabulary import Vocabulary
 from llard.errors import LlardError
 
@@ -37,11 +38,21 @@ class Inputs:
     def schema(self) -> Schema:
         return replace(self.log.schema, catalogue_id=self.items.id_column if self.items else None)
 
-    def dataset(self, seed: int) -> Dataset:
-        """Without a validation log, `seed` picks a fifth of the pairs to hold out."""
-        if self.valid_pairs is None:
-            return hold_out(self.log.pairs, "random", seed, **self.catalogues())
-        return build_dataset(self.log.pairs, self.valid_pairs, **self.catalogues())
+    def dataset(self, seed: int, strategy: Strategy | None = "random", *, events: bool = True) -> Dataset:
+        """Without a validation log, `strategy` and `seed` pick the pairs to hold out, if any."""
+        if self.valid_pairs is None and strategy:
+            dataset = hold_out(self.log.pairs, strategy, seed, **self.catalogues())
+        else:
+            dataset = build_dataset(self.log.pairs, self.valid_pairs, **self.catalogues())
+        if not events:
+            return dataset
+        parts = [log.events.counted() for log in (self.log, self.valid) if log]
+        return dataset.with_events(*(part.assign(time=np.nan) if self.is_shuffled else part for part in parts))
+
+    @cached_property
+    def is_shuffled(self) -> bool:
+        """Whether the validation log is a sample of the same period, so that the task is not to predict the future."""
+        return self.valid is not None and self.valid.events.are_among(self.log.events)
 
     def catalogues(self) -> dict[str, pd.DataFrame]:
         """The `items` and `users` arguments of `llard.data.splits`."""
@@ -58,6 +69,8 @@ class Inputs:
         lines = [part.describe() for part in (self.log, self.valid, self.test, self.items, self.users) if part]
         if self.valid and self.valid_pairs is not None and (unknown := len(self.valid.pairs) - len(self.valid_pairs)):
             lines.append(f"Left out {unknown:,} validation interactions whose user or item is not in the log.")
+        if self.is_shuffled:
+            lines.append("The validation log is from the same period as the log, so times are not used.")
         return "\n".join(lines)
 
 

@@ -84,7 +84,7 @@ class Log:
         keys.sort()  # Far quicker than merging the repeats.
         repeats, undone = int((keys[1:] == keys[:-1]).sum()), int((events.table["weight"] > 0).sum()) - len(keys)
         first, last = events.table["time"].min(), events.table["time"].max()
-        span = [] if np.isnan(first) else [_spelled(time, schema.counters) for time in (first, last)]
+        span = [] if np.isnan(first) else [spelled_time(time, schema.counters) for time in (first, last)]
         return {
             "users": len(self.ids("user")),
             "items": len(self.ids("item")),
@@ -244,7 +244,7 @@ def _notes(tables: Tables, schema: Schema, ids: dict[str, pd.Categorical], lacks
     return notes + tables.notes
 
 
-def _spelled(time: float, is_counter: bool) -> str:
+def spelled_time(time: float, is_counter: bool) -> str:
     return f"{time:.10g}" if is_counter or abs(time) >= 1e11 else str(np.datetime64(round(time), "s")).replace("T", " ")
 
 

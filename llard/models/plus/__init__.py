@@ -1,6 +1,6 @@
-"""llard-plus: a retrieval model picks candidates, and a small re-ranker orders them. See docs/plus.md."""
+"""llard-plus: several sources pick candidates, and a small re-ranker orders them. See docs/plus.md."""
 
+from llard.models.plus.method import LlardPlus, PlusSettings
 from llard.models.plus.ranker import PlusRanker
-from llard.models.plus.retrieval import LlardPlus, PlusSettings
 
 __all__ = ["LlardPlus", "PlusRanker", "PlusSettings"]

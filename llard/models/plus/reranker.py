@@ -10,14 +10,28 @@ from torch.nn import functional
 
 from llard_kernels import Adam
 
-_HIDDEN = 32
-_STEPS, _PAIRS_PER_STEP, _LEARNING_RATE = 2000, 8192, 0.02
-_CHECKED_SHARE, _STEPS_BETWEEN_CHECKS, _MOST_CHECKED_PAIRS = 0.15, 100, 200_000
+_HIDDEN = 48
+_STEPS, _PAIRS_PER_STEP, _LEARNING_RATE = 1200, 8192, 0.02
+_WEIGHT_DECAY = 0.1
+_CHECKED_SHARE, _STEPS_BETWEEN_CHECKS, _MOST_CHECKED_PAIRS = 0.1, 100, 100_000
 _GROUPS_PER_CHECK = 5  # Each look at few groups is a chance to be fooled by them.
+_TOLERANCE = 0.005  # Losses this near count as equal. The later step then wins, but not over the start.
 _FARTHEST = 6  # In standard deviations. Beyond what it learned from, the network holds its opinion.
 
 # From the scores of some groups, (groups, pairs), and their labels, to the mean loss.
 Loss = Callable[[Tensor, Tensor], Tensor]
+
+
+class Examples(NamedTuple):
+    """
+    Attributes:
+        features: (queries, places, columns).
+        labels: (queries, lists, places). The first list is of new items, and in a log with repeats a second is of all.
+            A query's targets share one vote, as they do in recall. Places that do not count are marked −1.
+    """
+
+    features: Tensor
+    labels: Tensor
 
 
 class Reranker(NamedTuple):
@@ -39,8 +53,8 @@ class Reranker(NamedTuple):
     def fit(cls, features: Tensor, labels: Tensor, loss: Loss, seed: int) -> Self:
         """Learn from `features`, (groups, pairs, columns).
 
-        It starts out giving the first column, and ends where its loss was least on some groups that it did not
-        learn from. So with little to learn from, it changes little.
+        It starts out giving the first column, and ends at the last step at which its loss was about least on some
+        groups that it did not learn from. So with little to learn from, it changes little.
         """
         random, (groups, pairs, columns) = torch.Generator().manual_seed(seed), features.shape
         spread, mean = torch.std_mean(features, (0, 1), correction=0)
@@ -53,14 +67,31 @@ class Reranker(NamedTuple):
         size, optimiser = min(_PAIRS_PER_STEP // pairs, len(taught)), Adam(learned, _LEARNING_RATE)
         steps = min(_STEPS, len(checked) // _GROUPS_PER_CHECK * _STEPS_BETWEEN_CHECKS)
         checked_features, checked_labels = features[checked], labels[checked]
-        best, least = reranker, np.inf
+        best, least, first = reranker, np.inf, np.inf
         for step in range(steps + 1):
             if step % _STEPS_BETWEEN_CHECKS == 0:
                 now = cls(*(part.detach().clone() for part in reranker))
-                if (value := float(loss(now(checked_features), checked_labels))) < least or step == 0:
-                    best, least = now, value
+                value = float(loss(now(checked_features), checked_labels))
+                first = value if step == 0 else first
+                if step == 0 or value < min(least * (1 + _TOLERANCE), first * (1 - _TOLERANCE)):
+                    best, least = now, min(least, value)
             some = taught[torch.randint(len(taught), (size,), generator=random)]
             optimiser.learning_rate = _LEARNING_RATE * (1 - step / (steps + 1))
             loss(reranker(features[some]), labels[some]).backward()
             optimiser.step()
+            for weights in (reranker.hidden, reranker.output):
+                weights.detach().mul_(1 - _WEIGHT_DECAY * optimiser.learning_rate)
         return best
+
+
+def fitted_reranker(examples: list[Examples], seed: int) -> Reranker | None:
+    """One that has learned to lift the targets among their candidates, if there are any. It uses `examples` up."""
+    if not sum(len(labels) for _, labels in examples):
+        return None
+    features, labels = map(torch.cat, zip(*examples, strict=True))
+    examples.clear()
+    return Reranker.fit(features, labels, _softmax_loss, seed)
+
+
+def _softmax_loss(scores: Tensor, labels: Tensor) -> Tensor:
+    return -(scores[:, None].masked_fill(labels < 0, -1e4).log_softmax(2) * labels.clamp(min=0)).sum((1, 2)).mean()

@@ -1,100 +1,102 @@
-"""The retrieval model of llard-plus: LightGCN under a softmax over items, with each item's text as an input.
+"""The retrieval model of llard-plus: a softmax over items, in which a user is a weighted sum of their history.
 
-H = P(Â, E + [0; T W]),   p(i | u) ∝ exp(h̄_u·h̄_i / τ + γ log d_i)
+items      V = E + T W                          T holds the items' text vectors
+taste      a_u = Σ_j √w_j (V + A)_j             over the user's items. In training, over some but the target
+sequence   b_u = Σ_p √w_p F_p ⊙ (V + B)_{j_p}   over the last events, where p counts back from the latest
+p(i | u) ∝ exp(ā_u·v̄_i / τ + γ log d_i), and likewise for b_u with its own τ
 """
 
-from dataclasses import dataclass, replace
-from typing import ClassVar
+from collections.abc import Iterator
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
 
-from llard.models.backbone import Encoder
-from llard.models.method import Batch, BlockLearner, BlockSettings, Problem
-from llard.models.plus.ranker import PlusRanker
-from llard.models.ranker import Ranker
-from llard.settings import inherited, setting
-from llard_kernels import info_nce, linear
+from llard.data.histories import Histories
+from llard.models.method import Batch
+from llard_kernels import pool
 
-_TEXT_SPREAD = 0.15
-_TEXT_STEP = 0.2  # W is shared by all items, so it takes smaller steps than an embedding does.
+PLACES = 32
+_SAMPLED_ITEMS = 16
 
 
-@dataclass(frozen=True, kw_only=True)
-class PlusSettings(BlockSettings):
-    dim: int = inherited(BlockSettings, "dim", 128)
-    layers: int = inherited(BlockSettings, "layers", 2)
-    l2: float = inherited(BlockSettings, "l2", 0.0)
-    learning_rate: float = inherited(BlockSettings, "learning_rate", 0.01)
-    batch_size: int = inherited(BlockSettings, "batch_size", 512)
-    max_steps: int | None = inherited(BlockSettings, "max_steps", 32)
-    temperature: float = setting(0.2, "τ, of the softmax.", above=0)
-    popularity: float = setting(0.5, "γ: the softmax starts from each item's degree to this power.", at_least=0)
-    text_input: bool = setting(True, "Add a linear map of each item's text vector to its embedding.")
-    text_features: bool = setting(
-        True, "Let the re-ranker see how close an item's text is to the history's.", formerly=("text_evidence",)
-    )
-    rerank: bool = setting(
-        True, "Reorder each user's candidates. Without it, the score is a dot product.", formerly=("judge",)
-    )
+class Past(NamedTuple):
+    """The likes that a model may learn from, on its device. A pair is an entry of `Histories.pairs`.
+
+    Attributes:
+        starts: Each user's first pair, and at the end their number.
+        users, items, strengths, first_events: Of each pair.
+        event_starts, event_items, event_strengths: The same for events.
+        stock: The items that have a pair.
+    """
+
+    starts: Tensor
+    users: Tensor
+    items: Tensor
+    strengths: Tensor
+    first_events: Tensor
+    event_starts: Tensor
+    event_items: Tensor
+    event_strengths: Tensor
+    stock: Tensor
+
+    @classmethod
+    def of(cls, likes: Histories, device: torch.device) -> Self:
+        pairs, first = likes.pairs, likes.first_events
+        of_pairs = pairs.indptr.astype(np.int64), likes.users[first], pairs.indices, likes.strengths, first
+        of_events = likes.offsets, likes.items, np.sqrt(likes.weights)
+        stock = np.flatnonzero(np.bincount(likes.items))
+        return cls(*(torch.as_tensor(values, device=device) for values in (*of_pairs, *of_events, stock)))
+
+    def tastes(self, table: Tensor, pairs: Tensor) -> Tensor:
+        """a_u for each pair, from an even sample of the user's other items. That is quick, and acts as dropout."""
+        users = self.users[pairs].long()
+        start = self.starts[users, None]
+        count, places = self.starts[users + 1, None] - start, torch.arange(_SAMPLED_ITEMS, device=pairs.device)
+        stride = ((count - 1) / _SAMPLED_ITEMS).clamp(min=1)
+        steps = 1 + (places * stride + torch.rand_like(stride) * (stride - 1)).long()
+        others = start + (pairs[:, None] - start + steps) % count
+        weights = self.strengths[others] * (steps < count)
+        return pool(table, self.items[others].long(), weights, table.new_ones(_SAMPLED_ITEMS, table.shape[1]))
+
+    def sequences(self, table: Tensor, filters: Tensor, pairs: Tensor) -> Tensor:
+        """b_u as it stood just before each pair's first event."""
+        spans = self.event_starts[self.users[pairs].long()], self.first_events[pairs]
+        return sequence_vectors(table, filters, self.event_items, self.event_strengths, *spans)
 
 
-class LlardPlus(BlockLearner[PlusSettings]):
-    label = "LLaRD+"
-    settings_type = PlusSettings
-    ranker_type = PlusRanker
-    search_space: ClassVar = {"temperature": (0.15, 0.2, 0.25), "popularity": (0.3, 0.5, 0.7)}
-    uses_vectors = learns_from_held_out = ranks_new_items = shows_relations = True
-    uses_user_vectors = False
-    tables_held = 10  # On a large log, the rows of a step come to about as much as a table.
-    usual_patience, least_patience_steps = 4, 64
+def sequence_vectors(
+    table: Tensor, filters: Tensor, items: Tensor, strengths: Tensor, starts: Tensor, stops: Tensor
+) -> Tensor:
+    """b for each run of the events that have these `items` and `strengths`."""
+    events = stops[:, None] - 1 - torch.arange(len(filters), device=stops.device)
+    is_event, events = events >= starts[:, None], events.clamp(min=0)
+    return pool(table, items[events].long(), strengths[events] * is_event, filters)
 
-    def __init__(self, problem: Problem, settings: PlusSettings) -> None:
-        super().__init__(problem, settings)
-        self.encoder = Encoder.backbone(problem, settings)
-        vectors, degrees = problem.knowledge.vectors, problem.item_degrees
-        self.item_text = vectors.items if vectors is not None and vectors.items.any() else None
-        self.text = None
-        if self.item_text is not None and settings.text_input:
-            self.text = torch.tensor(self.item_text, dtype=torch.float32, device=problem.device)
-            self.text_map = nn.Parameter(_TEXT_SPREAD * torch.randn(settings.dim, self.text.shape[1]))
-        self.prior = settings.popularity * np.log(degrees.clip(1), dtype=np.float32)
-        # A block's softmax runs over its own positives and negatives. Taking off the log of each item's chance of
-        # being among them makes it an estimate of the softmax over all items.
-        chance = degrees / degrees.sum() + 1 / len(degrees)
-        self.bias = torch.tensor(self.prior - np.log(chance), dtype=torch.float32, device=problem.device)
 
-    def embeddings(self, nodes: Tensor | None = None) -> Tensor:
-        if self.text is None:
-            return self.encoder(nodes)
-        from_text = linear(self.text, _TEXT_STEP * self.text_map)
-        return self.encoder(nodes, added=functional.pad(from_text, (0, 0, self.problem.users, 0)))
+def first_filters(width: int) -> Tensor:
+    """Each column starts by forgetting at its own rate."""
+    return torch.linspace(0.3, 0.98, width) ** torch.arange(PLACES)[:, None]
 
-    def losses(self, batch: Batch) -> dict[str, Tensor]:
-        def softmax(block: Batch, rows: Tensor) -> Tensor:
-            users, items = rows.split([1, 2])
-            targets = torch.arange(len(block.mask), device=rows.device)
-            bias = self.bias[block.nodes[1:].flatten() - self.problem.users]
-            return info_nce(users[0], items.flatten(0, 1), self.settings.temperature, targets, bias, block.mask)
 
-        fit = self.over_blocks(softmax, batch, self.embeddings(batch.nodes))
-        return {"softmax": fit, "l2": self.encoder.penalty(batch)}
+class Visits:
+    """The batches of an epoch, which visits the pairs in `usable` in each of its passes.
 
-    def ranker(self) -> PlusRanker:
-        users, items = np.split(self.embeddings().numpy(force=True), [self.problem.users])
-        return PlusRanker.from_retrieval(users, items, self.settings.temperature, self.prior, self.problem.item_degrees)
+    Negatives are drawn from all items in stock.
+    """
 
-    def finish(self, ranker: Ranker, held_out: csr_array | None, earlier: Ranker | None, seed: int) -> PlusRanker:
-        assert isinstance(ranker, PlusRanker)
-        problem, settings = self.problem, self.settings
-        ranker = ranker.with_features(problem.item_degrees, self.item_text, settings.text_features)
-        if isinstance(earlier, PlusRanker):
-            return replace(ranker, reranker=earlier.reranker)
-        return (
-            ranker.with_reranker(problem.interactions, held_out, seed)
-            if settings.rerank and held_out is not None
-            else ranker
-        )
+    def __init__(self, past: Past, usable: Tensor, size: int, passes: int) -> None:
+        self.past, self.usable, self.passes, self.steps = past, usable, passes, passes * -(-len(usable) // size)
+
+    def epoch(self) -> Iterator[Batch]:
+        orders = (torch.randperm(len(self.usable), device=self.usable.device) for _ in range(self.passes))
+        for places in (part for order in orders for part in order.tensor_split(self.steps // self.passes)):
+            pairs = self.usable[places]
+            mask = torch.ones_like(pairs, dtype=torch.bool)
+            yield Batch(self.nodes(pairs), pairs, mask, mask / len(pairs))
+
+    def nodes(self, pairs: Tensor) -> Tensor:
+        past, users = self.past, len(self.past.starts) - 1
+        negatives = past.stock[torch.randint_like(pairs, len(past.stock))]
+        return torch.stack([past.users[pairs].long(), users + past.items[pairs].long(), users + negatives])
