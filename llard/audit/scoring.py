@@ -26,7 +26,7 @@ THRESHOLD = 0.2  # The chances err low: of the pairs above this, far more than a
 LEAST_PAIRS = 200
 _FOLDS, _FOLDS_IF_LARGE, _LARGE = 10, 3, 1_000_000  # Each fold trains a model.
 # Telling a pair from a random one needs coarser embeddings than picking the best 20 items does.
-_SETTINGS, _EPOCHS = {"dim": 64, "temperature": 0.3, "max_steps": 16, "rerank": False}, 4
+_SETTINGS, _EPOCHS = {"dim": 64, "temperature": 0.25, "learning_rate": 0.006, "rerank": False}, 5
 _DECOYS_OF_EACH_KIND = 2
 _MOST_EXAMPLES = 50_000  # Of each fold's pairs, this many are given decoys.
 _REAL, _DECOY, _NEITHER = 1, 0, -1

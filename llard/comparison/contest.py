@@ -71,6 +71,10 @@ def _divided(inputs: Inputs, settings: CompareSettings, seed: int) -> tuple[Part
         if settings.test_from:
             raise SettingError("cannot go with a test log", "test_from")
         tested, about = Parts(events, inputs.test.events), f"Testing on {inputs.test.tables.label}."
+        if tested.after.are_among(events):
+            split, about = "random", f"{about} It is from the same period as the log, so times are not used."
+        if split == "random":
+            tested = Parts(Events(events.table.assign(time=np.nan)), tested.after)
     elif split == "time":
         date = parts.date_of(settings.test_from, counters) if settings.test_from else parts.usual_date(events)
         tested, about = parts.at_date(events, date), f"Testing on the events from {spelled_time(date, counters)} on."
@@ -81,9 +85,10 @@ def _divided(inputs: Inputs, settings: CompareSettings, seed: int) -> tuple[Part
         tested, about = parts.before_last(events), "Testing on each user's last event."
     else:
         tested, about = parts.at_random(events, seed), "Testing on a random fifth of the pairs."
+    if split != "random" and inputs.test is None and (untimed := events.table["time"].isna().sum()):
+        about += f" {untimed:,} events have no time, and are left out."
     if split == "time":
-        length = tested.after.table["time"].max() - tested.before.table["time"].max()
-        return tested, parts.window_before(tested.before, np.nan_to_num(length, nan=np.inf)), about
+        return tested, parts.at_date(tested.before, parts.usual_date(tested.before)), about
     return (
         tested,
         parts.at_random(tested.before, seed + 1) if split == "random" else parts.before_last(tested.before),
@@ -129,6 +134,14 @@ class _Contest:
         users = pairs["user"].drop_duplicates()
         return pairs[pairs["user"].isin(users.sample(min(len(users), MOST_USERS), random_state=0))]
 
+    @cached_property
+    def can_tune(self) -> bool:
+        try:
+            self._score(None, self.early, self.valid_pairs)
+        except LlardError:
+            return False
+        return True
+
     def describe(self) -> str:
         found = self._score(None, self.at_test, self.test_pairs)
         if (deciding := self.settings.metrics[0]) not in found.per_user:
@@ -138,7 +151,7 @@ class _Contest:
         text = f"{users:,} users are scored" + (f", and {others:,} who are new are not. " if others else ". ") + targets
         if (share := found.seen_pairs / len(self.test_pairs[["user", "item"]].drop_duplicates())) > 0.2:
             text += f" {share:.0%} of the test pairs are repeats: try --repeats too."
-        return text
+        return text + ("" if self.can_tune else " There is too little before the test part to tune on.")
 
     def enter(self, run: Run) -> Entry:
         is_subject, kind = run is self.options.run, run.kind
@@ -148,8 +161,10 @@ class _Contest:
         with quietly():
             epochs, tuned = self.options.fit.epochs if is_subject else None, None
             if issubclass(kind, Learner) and not issubclass(kind, StagedLearner) and not epochs:
+                if not self.can_tune:
+                    raise LlardError("There is too little before the test part to choose its epochs on.")
                 epochs = (tuned := self._validated(run, self._knowledge(run, self.early))).epochs
-            elif not issubclass(kind, Learner) and not is_subject:
+            elif not issubclass(kind, Learner) and not is_subject and self.can_tune:
                 run = self._searched(run)
             scores, seconds, knowledge = [], [], self._knowledge(run, self.final)
             for seed in range(run.seed, run.seed + (self.settings.seeds if issubclass(kind, Learner) else 1)):

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from llard.data.cut_offs import has_order, horizon_of
+from llard.data.cut_offs import has_order, has_own_counters
 from llard.data.events import Events
 from llard.data.histories import Histories
 from llard.data.splits import draws
@@ -16,7 +16,7 @@ from llard.errors import LlardError
 Split = Literal["time", "leave-last-out", "random"]
 
 _TEST_SHARE, _RANDOM_SHARE = 0.1, 0.2
-_MOST_VALID_SHARE = 0.25
+_LEAST_RETURNING, _LEAST_RETURNING_SHARE = 30, 0.15  # Of the users in the test period, and of its events.
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,14 @@ def usual_split(events: Events) -> Split:
     table = events.table
     numbered = table.assign(user=table["user"].cat.codes, item=table["item"].cat.codes)
     log = Histories.of(numbered, (len(table["user"].cat.categories), len(table["item"].cat.categories)))
-    return "time" if horizon_of(log) else "leave-last-out" if has_order(log) else "random"
+    if not has_order(log):
+        return "random"
+    parts = at_date(events, usual_date(events))
+    returning = parts.after.table["user"][parts.after.table["user"].isin(parts.before.table["user"])]
+    has_returns = returning.nunique() >= _LEAST_RETURNING and len(returning) >= _LEAST_RETURNING_SHARE * len(
+        parts.after.table
+    )
+    return "time" if has_returns and not has_own_counters(log) else "leave-last-out"
 
 
 def usual_date(events: Events) -> float:
@@ -56,12 +63,6 @@ def at_date(events: Events, date: float) -> Parts:
     """An event without a time might be from the future, so it is in neither part."""
     times = _times(events, "time")
     return Parts(Events(events.table[times < date]), Events(events.table[times >= date]))
-
-
-def window_before(events: Events, length: float) -> Parts:
-    """The last `length` of time, or less if that would be too much of the log."""
-    times = _times(events, "time")
-    return at_date(events, max(times.max() - length, times.quantile(1 - _MOST_VALID_SHARE, interpolation="higher")))
 
 
 def before_last(events: Events) -> Parts:

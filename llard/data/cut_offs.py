@@ -7,7 +7,7 @@ import numpy as np
 from llard.data.histories import Histories
 
 _DATES, WINDOW_SHARE = 6, 0.05
-_LEAST_RETURNS, _LEAST_RETURNING_SHARE = 500, 0.15  # With fewer, the log is one of sessions.
+_LEAST_RETURNS, _LEAST_RETURNING_SHARE = 120, 0.15  # With fewer, the log is one of sessions.
 
 _SMALL_LOG = 50_000
 _LAST_VISITS, _LAST_VISITS_SHARE = 8, 0.1
@@ -55,9 +55,15 @@ def cut_offs(log: Histories, seed: int) -> list[CutOff]:
 
 
 def has_own_counters(log: Histories) -> bool:
-    """Whether each user's times start again from the same number, so that those of two users cannot be compared."""
-    starts = log.times[log.offsets[:-1][log.lengths > 0]]
-    return bool((starts == starts.min()).mean() > 0.9)
+    """Whether each user's times start again from the same number, so that those of two users cannot be compared.
+
+    If rows were dropped, many start later. But places never tie, and end near the user's number of events.
+    """
+    has_events = log.lengths > 0
+    starts, ends = (at(log.times)[has_events] - log.times.min() for at in (log.at_first, log.at_last))
+    if (starts == 0).mean() > 0.9:
+        return True
+    return (ends < 3 * log.lengths[has_events]).mean() > 0.9 and np.array_equal(log.visits_back(), log.steps_back())
 
 
 def has_order(log: Histories) -> bool:

@@ -17,7 +17,7 @@ class Histories:
     """User u's events are those from offsets[u] to offsets[u + 1], oldest first, with repeats.
 
     Attributes:
-        times: All 0 in a log without times. An event that lacks one counts as the log's oldest.
+        times: All 0 in a log without times. An event that lacks one counts as its user's oldest.
         weights: Above 0 for a like, and below 0 for a dislike.
     """
 
@@ -34,8 +34,10 @@ class Histories:
         if not len(times) or np.isfinite(times).mean() < _LEAST_TIMED or np.nanmin(times) == np.nanmax(times):
             times, order = np.zeros(len(users)), np.lexsort((items, users))
         else:
-            times = np.nan_to_num(times.astype(np.float64), nan=np.nanmin(times))
-            order = np.lexsort((times, users))
+            is_timed, oldest = ~np.isnan(times), np.full(shape[0], np.nan)
+            np.fmin.at(oldest, users, times)
+            times = np.where(is_timed, times, np.nan_to_num(oldest, nan=np.nanmin(times))[users])
+            order = np.lexsort((is_timed, times, users))
         offsets, weights = _offsets(np.bincount(users, minlength=shape[0])), events["weight"].to_numpy(np.float32)
         return cls(offsets, items[order].astype(np.int32), times[order], weights[order], shape[1])
 

@@ -96,11 +96,13 @@ def build_dataset(
 def with_earlier_events(dataset: Dataset, log: pd.DataFrame, events: pd.DataFrame, strategy: Strategy) -> Dataset:
     """For a dataset that `split` made of the pairs in `log`. No event is later than the last pair of its part."""
     if strategy == "random":  # What is to be predicted is not the future.
-        return dataset.with_events(events.assign(time=np.nan))
+        ours = pd.MultiIndex.from_frame(dataset.with_ids(dataset.merged().train[["user", "item"]]))
+        pairs, divided = (pd.MultiIndex.from_frame(each[["user", "item"]]) for each in (events, log))
+        return dataset.with_events(events[pairs.isin(ours) | ~pairs.isin(divided)].assign(time=np.nan))
     (users, items), owners = dataset.numbers(log), dataset.numbers(events)[0]
     known, limits = (users >= 0) & (items >= 0), []
-    for pairs in (dataset.train_matrix, dataset.merged().train_matrix):
-        times = log["time"][known].where(pairs[users[known], items[known]] > 0)
+    for part in (dataset.train_matrix, dataset.merged().train_matrix):
+        times = log["time"][known].where(part[users[known], items[known]] > 0)
         last = times.groupby(users[known]).max().reindex(owners).to_numpy()
         limits.append(events["time"].to_numpy() <= (times.max() if strategy == "time" else last))
     if strategy == "leave-last-out":  # The users share no present.

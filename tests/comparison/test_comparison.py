@@ -26,7 +26,7 @@ def test_the_command_names_the_winner_and_writes_a_page(tmp_path, capsys):
 
 
 def test_nothing_after_the_cut_off_reaches_a_model(monkeypatch):
-    """The future gets other items, a new item, more rows, and dislikes of what was liked before."""
+    """The future gets other items, a new item, more days, and dislikes of what was liked before."""
 
     def trained(log):
         models = []
@@ -37,7 +37,7 @@ def test_nothing_after_the_cut_off_reaches_a_model(monkeypatch):
     train, log = contest.train, SHOP.assign(event="purchase")
     is_later = log["time"] >= DATE
     changed = log.assign(item=log["item"].mask(is_later, np.where(log.index % 2, "i3", "brand new")))
-    returns = log[:500].assign(time=log["time"].max(), event="refund")
+    returns = log[:500].assign(time=log["time"].max() + pd.Timedelta(days=9), event="refund")
     first, second = trained(log), trained(pd.concat([returns, changed]))
     assert len(first) > 7
     np.testing.assert_equal(first, second)
@@ -55,6 +55,22 @@ def test_the_scores_are_those_of_a_fit_on_the_past():
 )
 def test_the_split_suits_the_log(log, about):
     assert about in Recommender("popular").compare(log, baselines=False).about
+
+
+def test_a_small_dated_log_is_still_split_by_time():
+    assert "events from" in Recommender("popular").compare(shop_events(100), baselines=False).about
+
+
+def test_a_test_log_from_the_same_period_turns_times_off():
+    found = Recommender("popular").compare(SHOP[::2], test=SHOP[1::2], baselines=False, methods="recent-popular")
+    assert "times are not used" in found.about
+    assert found.table["difference"].tolist() == [0, 0]
+
+
+def test_with_nothing_to_tune_on_the_baselines_keep_their_defaults():
+    found = Recommender("popular").compare(walks(100, length=2), baselines=False, methods="item-knn")
+    assert "too little before the test part to tune on" in found.about
+    assert found.table["settings"].to_dict() == {"popular": "", "item-knn": ""}
 
 
 def test_methods_that_give_the_same_lists_tie():

@@ -73,3 +73,10 @@ def test_a_split_by_time_keeps_later_repeats_from_training():
     log = with_earlier_events(dataset, pairs, events, "time").histories()
     assert log.times.max() < pairs.merge(dataset.with_ids(dataset.valid))["time"].min()
     assert len(log.items) == (events["time"] <= log.times.max()).sum() > len(dataset.train)
+
+
+def test_some_missing_times_leave_the_clock_and_dropped_rows_do_not_make_one():
+    shop, places = shop_events(), walks(600, length=12)
+    seconds = shop["time"].astype("int64").astype(float)
+    assert horizon_of(histories_of(shop.assign(time=seconds.mask(shop.index % 7 == 0)))) > 0
+    assert horizon_of(histories_of(places.sample(frac=0.8, random_state=0))) == 0

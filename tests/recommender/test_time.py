@@ -26,6 +26,10 @@ def test_the_default_lists_what_is_in_fashion_now_and_with_repeats_the_staples(s
     assert shop.recommend(k=30).merge(SHOP).empty
 
 
+def test_a_log_of_few_users_follows_fashion_too():
+    assert numbers(Recommender(dim=16, epochs=3).fit(shop_events(70)).recommend(k=3)).between(80, 99).mean() > 0.7
+
+
 def test_an_unknown_user_gets_what_is_popular_now(shop):
     fashion = numbers(shop.recommend(history=[], k=3, only=[f"i{item}" for item in range(100)]))
     assert fashion.min() >= 85

@@ -98,7 +98,9 @@ def test_an_installed_package_adds_a_method_and_a_metric(tmp_path):
     done = python("-c", EVERY_COMMAND, *commands)
     assert 0 < json.loads(done.stdout)["misses@5"] < 5
     assert "'broken' cannot be loaded" in done.stderr
-    assert all(text in Path("settings.txt").read_text() for text in ("margin = 1.0", "sasrec, hinge", "novelty, misses"))
+    assert all(
+        text in Path("settings.txt").read_text() for text in ("margin = 1.0", "sasrec, hinge", "novelty, misses")
+    )
     assert len(pd.read_csv("recommend.txt")) == len(pd.read_csv("similar.txt")) == 10
     scores = json.loads(Path("evaluate.txt").read_text())
     assert scores["misses@5"] == pytest.approx(5 - 5 * scores["precision@5"])

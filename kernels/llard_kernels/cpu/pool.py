@@ -34,7 +34,7 @@ def backward(
     values, width = padded(table), table.shape[1]
     grad_table, shares = torch.zeros(values.shape), torch.zeros(threads(), len(filters), values.shape[1])
     inputs = values, array(rows), array(weights), padded(filters), padded(grad)
-    owners = np.resize(np.arange(len(shares), dtype=np.int16), len(table))
+    owners = np.arange(len(table), dtype=np.int32) % len(shares)
     _backward(*inputs, to_filters, owners, grad_table.numpy(), shares.numpy())
     return grad_table[:, :width], shares.sum(0)[:, :width] if to_filters else None
 

@@ -22,6 +22,7 @@ from llard.models.plus.ranker import PlusRanker
 from llard.models.plus.reranker import fitted_reranker
 from llard.models.plus.retrieval import Past, Visits, first_filters
 from llard.models.plus.statistics import Signals, Statistics
+from llard.models.recent import recent_shares
 from llard.progress import say
 from llard.settings import inherited, setting
 from llard_kernels import info_nce, linear, propagate
@@ -31,6 +32,7 @@ _SEQUENCE_SHARE_OF_NEXT, _SEQUENCE_SHARE_OF_WINDOW = 0.7, 0.5  # Of a user's vec
 _SHARED_STEP = 0.2  # W and F are shared by all items, so they take smaller steps than an embedding does.
 _BATCHES_PER_STEP, _LEAST_STEPS = 8, 16
 _LEAST_QUERIES = 200  # A re-ranker that has learned from fewer does as much harm as good.
+_TREND, _TREND_FLOOR = 0.5, 3
 _SHRINK, _MOST_EPOCHS, _SMALL_LOG = 0.3, 16, 500_000
 _CATCH_UP_VISITS, _REPLAYED = 0.4, 0.5
 
@@ -162,7 +164,7 @@ class LlardPlus(StagedLearner[PlusSettings]):
             _copied(items),
             _copied(items + self.taste_table),
             self.settings.sequence_temperature if self.has_sequence else self.temperature,
-            self.prior,
+            self.prior + self._trend(),
         )
         if not self.has_sequence:
             return ranker
@@ -173,6 +175,13 @@ class LlardPlus(StagedLearner[PlusSettings]):
             filters=_copied(_SHARED_STEP * self.filters),
             shares=np.array([1 - share, share], np.float32),
         )
+
+    def _trend(self) -> np.ndarray:
+        """The log of how much more each item is taken now than it was overall, where the model is to rank for now."""
+        if not self.signals.horizon:
+            return np.zeros_like(self.prior)
+        recent = recent_shares(self.known)[:, 0] * self.problem.users
+        return _TREND * np.log((recent + _TREND_FLOOR) / (self.degrees + _TREND_FLOOR), dtype=np.float32)
 
     def finish(self, train: Callable[[Visits], None]) -> PlusRanker:
         examples = []

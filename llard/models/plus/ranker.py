@@ -124,10 +124,7 @@ class PlusRanker(HistoryRanker):
             wanted, is_own = coming.matrix(coming.strengths**2), _found(block.likes.pairs, items) > 0
             lists = [(wanted - wanted * block.likes.pairs, ~is_own), *([(wanted, items >= 0)] if repeats else [])]
             labels = np.stack(
-                [
-                    np.where(counts & (items >= 0), _found(each, items) / each.sum(axis=1).clip(1e-9)[:, None], -1)
-                    for each, counts in lists
-                ],
+                [np.where(counts & (items >= 0), _found(each, items) / _votes(each), -1) for each, counts in lists],
                 1,
             )
             useful = np.flatnonzero((labels > 0).any((1, 2)))
@@ -290,6 +287,11 @@ class PlusRanker(HistoryRanker):
         if "reranker.mean" in arrays:
             parts["reranker"] = Reranker(*(torch.tensor(arrays[f"reranker.{name}"]) for name in Reranker._fields))
         return replace(ranker, **parts)
+
+
+def _votes(targets: csr_array) -> np.ndarray:
+    """What each row is divided by. A user with more targets teaches more, but not in proportion."""
+    return np.sqrt(targets.sum(axis=1) * targets.max(axis=1).toarray().ravel()).clip(1e-9)[:, None]
 
 
 def _found(matrix: csr_array, items: np.ndarray) -> np.ndarray:

@@ -11,8 +11,9 @@ from torch.nn import functional
 from llard_kernels import Adam
 
 _HIDDEN = 48
-_STEPS, _PAIRS_PER_STEP, _LEARNING_RATE = 1200, 8192, 0.02
-_WEIGHT_DECAY = 0.1
+_STEPS, _GROUPS_PER_STEP = (1000, 3000), 4  # The steps follow the number of groups, between these.
+_PAIRS_PER_STEP, _LEARNING_RATE = 8192, 0.02
+_WEIGHT_DECAY = 100  # Over all steps together.
 _CHECKED_SHARE, _STEPS_BETWEEN_CHECKS, _MOST_CHECKED_PAIRS = 0.1, 100, 100_000
 _GROUPS_PER_CHECK = 5  # Each look at few groups is a chance to be fooled by them.
 _TOLERANCE = 0.005  # Losses this near count as equal. The later step then wins, but not over the start.
@@ -27,7 +28,7 @@ class Examples(NamedTuple):
     Attributes:
         features: (queries, places, columns).
         labels: (queries, lists, places). The first list is of new items, and in a log with repeats a second is of all.
-            A query's targets share one vote, as they do in recall. Places that do not count are marked −1.
+            A target has its weight, and other candidates 0. Places that do not count are marked −1.
     """
 
     features: Tensor
@@ -65,7 +66,8 @@ class Reranker(NamedTuple):
             [min(int(_CHECKED_SHARE * groups), _MOST_CHECKED_PAIRS // pairs)]
         )
         size, optimiser = min(_PAIRS_PER_STEP // pairs, len(taught)), Adam(learned, _LEARNING_RATE)
-        steps = min(_STEPS, len(checked) // _GROUPS_PER_CHECK * _STEPS_BETWEEN_CHECKS)
+        usual = int(np.clip(groups // _GROUPS_PER_STEP, *_STEPS))
+        steps = min(usual, len(checked) // _GROUPS_PER_CHECK * _STEPS_BETWEEN_CHECKS)
         checked_features, checked_labels = features[checked], labels[checked]
         best, least, first = reranker, np.inf, np.inf
         for step in range(steps + 1):
@@ -80,7 +82,7 @@ class Reranker(NamedTuple):
             loss(reranker(features[some]), labels[some]).backward()
             optimiser.step()
             for weights in (reranker.hidden, reranker.output):
-                weights.detach().mul_(1 - _WEIGHT_DECAY * optimiser.learning_rate)
+                weights.detach().mul_(1 - _WEIGHT_DECAY / usual * optimiser.learning_rate)
         return best
 
 

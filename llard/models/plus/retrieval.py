@@ -18,7 +18,7 @@ from llard.models.method import Batch
 from llard_kernels import pool
 
 PLACES = 32
-_SAMPLED_ITEMS = 16
+_SAMPLED_ITEMS = 16, 48  # Twice the mean history, between these.
 
 
 class Past(NamedTuple):
@@ -52,13 +52,13 @@ class Past(NamedTuple):
     def tastes(self, table: Tensor, pairs: Tensor) -> Tensor:
         """a_u for each pair, from an even sample of the user's other items. That is quick, and acts as dropout."""
         users = self.users[pairs].long()
-        start = self.starts[users, None]
-        count, places = self.starts[users + 1, None] - start, torch.arange(_SAMPLED_ITEMS, device=pairs.device)
-        stride = ((count - 1) / _SAMPLED_ITEMS).clamp(min=1)
+        start, size = self.starts[users, None], int(np.clip(2 * len(self.items) // len(self.starts), *_SAMPLED_ITEMS))
+        count, places = self.starts[users + 1, None] - start, torch.arange(size, device=pairs.device)
+        stride = ((count - 1) / size).clamp(min=1)
         steps = 1 + (places * stride + torch.rand_like(stride) * (stride - 1)).long()
         others = start + (pairs[:, None] - start + steps) % count
         weights = self.strengths[others] * (steps < count)
-        return pool(table, self.items[others].long(), weights, table.new_ones(_SAMPLED_ITEMS, table.shape[1]))
+        return pool(table, self.items[others].long(), weights, table.new_ones(size, table.shape[1]))
 
     def sequences(self, table: Tensor, filters: Tensor, pairs: Tensor) -> Tensor:
         """b_u as it stood just before each pair's first event."""
