@@ -1,4 +1,4 @@
-"""Write the tables of results.md from results/reference/: python docs/tables.py.
+"""Write the tables of results.md and real-logs.md from results/reference/: python docs/tables.py.
 
 Each table goes between the comments `<!-- table: NAME -->` and `<!-- end -->`, where NAME is a key of `TABLES`.
 """
@@ -15,13 +15,30 @@ from llard.models import METHODS
 from llard.reporting.results import load_entries
 from llard.reporting.variants import ABLATIONS
 
-PAGE = Path(__file__).with_name("results.md")
-REFERENCE = PAGE.parents[1] / "results/reference"
+PAGES = [Path(__file__).with_name(name) for name in ("results.md", "real-logs.md")]
+REFERENCE = Path(__file__).parents[1] / "results/reference"
 BACKBONES = {"lightgcn": "LightGCN", "gmf": "GMF", "none": "None"}
 NOISES = {
     ("amazon", "uniform"): "Amazon-Book, items drawn uniformly",
     ("amazon", "popular"): "Amazon-Book, items drawn by popularity",
     ("movielens", "disliked"): "MovieLens, real ratings of 2 or less",
+}
+WITH_BASELINES = {
+    "retail": "Online Retail, last 14 days, new items",
+    "retail-repeats": "The same, with repeats",
+    "beauty-60-days": "Beauty, last 60 days",
+    "retailrocket": "Retailrocket, last 14 days, purchases, with repeats",
+    "retailrocket-without-event-types": "The same, with `use_weights=false`",
+    "yoochoose": "YooChoose, each session's last click, with repeats ¹",
+    "beauty-sasrec": "Beauty, next item ¹",
+}
+RECORDS = {
+    "beauty-records": ("Beauty", "0.1008 / 0.0611, BSARec"),
+    "beauty-refit": ("Beauty, fitted on all but the last item", ""),
+    "beauty-ties-shuffled": ("Beauty, with each day's rows shuffled ¹", ""),
+    "sports-records": ("Sports", "0.0612 / 0.0348, BSARec"),
+    "ml1m-records": ("MovieLens 1M", "0.3369 / 0.2007, ICSRec"),
+    "gowalla": ("Gowalla, Recall@20 / NDCG@20", "0.1941 / 0.1616, ChebyCF"),
 }
 SEED_MARKS = {1: "", 3: " ³"}
 
@@ -95,6 +112,35 @@ def finding_noise() -> Table:
         yield label, *(rounded(rows[rival]["auc"], 3) for rival in rivals), *removed
 
 
+def compared(name: str) -> dict[str, Row]:
+    return {row["method"]: row for row in read("comparisons") if row["comparison"] == name}
+
+
+def beside_baselines() -> Table:
+    methods = "llard-plus", "popular", "recent-popular", "buy-again", "item-knn", "ease", "als", "sasrec"
+    yield "NDCG@10", *(f"`{method}`" for method in methods)
+    for name, label in WITH_BASELINES.items():
+        cells = {
+            method: ("**{}**" if row["leads"] == "True" else "{}").format(rounded(row["ndcg@10"], 3))
+            for method, row in compared(name).items()
+        }
+        yield label, *(cells.get(method, "") for method in methods)
+
+
+def beside_records() -> Table:
+    yield "Log", "`llard-plus`", "Best published", "Its fit"
+    for name, (label, record) in RECORDS.items():
+        row = compared(name)["llard-plus"]
+        score = f"{row['hit_rate@10']} / {row['ndcg@10']}" if row["hit_rate@10"] else scores(row)
+        yield label, score, record, f"{rounded(row['fit_seconds'], 0)} s"
+
+
+def against_time() -> Table:
+    yield "Method and settings", "Fit", "Test Recall@20"
+    for row in sorted(read("accuracy"), key=lambda row: float(row["seconds"])):
+        yield f"`{row['case']}`", f"{rounded(row['seconds'], 1)} s", rounded(row["recall"], 4)
+
+
 TABLES: dict[str, Callable[[], Table]] = {
     "amazon": partial(accuracy, "amazon"),
     "yelp": partial(accuracy, "yelp"),
@@ -102,6 +148,9 @@ TABLES: dict[str, Callable[[], Table]] = {
     "plus-ablations": partial(ablations, "plus_ablation", "LLaRD+"),
     "added-noise": added_noise,
     "finding-noise": finding_noise,
+    "baselines": beside_baselines,
+    "records": beside_records,
+    "fit-time": against_time,
 }
 
 
@@ -118,4 +167,5 @@ def with_tables(text: str) -> str:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(with_tables(PAGE.read_text("utf-8")), "utf-8")
+    for page in PAGES:
+        page.write_text(with_tables(page.read_text("utf-8")), "utf-8")

@@ -46,7 +46,7 @@ def test_the_readme_links_every_page():
 
 def test_the_result_tables_are_those_of_the_reference_results():
     script = runpy.run_path(str(ROOT / "docs/tables.py"))
-    text = script["PAGE"].read_text("utf-8")
+    text = "".join(page.read_text("utf-8") for page in script["PAGES"])
     assert sorted(re.findall(r"<!-- table: (\S+) -->", text)) == sorted(script["TABLES"])
     assert script["with_tables"](text) == text, "Run: python docs/tables.py"
 

@@ -53,7 +53,9 @@ class PlusSettings(BlockSettings):
     temperature: float | None = setting(
         None, "τ, of the softmax. Unset, it falls from 0.2 for a small catalogue to 0.1 for a large one.", above=0
     )
-    sequence_temperature: float = setting(0.1, "The same for the embedding of a user's last events.", above=0)
+    sequence_temperature: float | None = setting(
+        None, "The same for a user's last events. Unset, 0.1 or 0.13.", above=0
+    )
     popularity: float = setting(0.5, "γ: the softmax starts from each item's degree to this power.", at_least=0)
     use_times: bool = setting(True, "Read the log's times and order, and learn to predict what comes next.")
     use_weights: bool = setting(True, "Read the weights of event types and ratings, and dislikes.")
@@ -98,14 +100,22 @@ class LlardPlus(StagedLearner[PlusSettings]):
         if self.item_text is not None and settings.text_input:
             self.text = torch.tensor(self.item_text, dtype=torch.float32, device=problem.device)
             self.text_map = nn.Parameter(_TEXT_SPREAD * torch.randn(settings.dim, self.text.shape[1]))
-        # A small log needs more passes for as many steps: 7 at 100,000 pairs, 3 at a million, 2 from three million.
-        self.epochs = int(np.clip(round(3.4 * (1e6 / problem.interactions.nnz) ** 0.3), 2, _MOST_EPOCHS))
-        by_size = float(np.clip(0.17 * (10_000 / self.log.item_count) ** 0.3, 0.1, 0.2))
-        is_sparse = not self.signals.order and problem.interactions.nnz < _SMALL_LOG
-        layers = 2 * is_sparse if settings.layers is None else settings.layers
-        self.layers = layers if problem.backbone == "lightgcn" else 0
-        self.temperature = settings.temperature or by_size
+        self._suit_the_log()
         self._move_to(0)
+
+    def _suit_the_log(self) -> None:
+        """The values that are left unset. Each rule was chosen on the validation parts of several logs."""
+        settings, signals, pairs = self.settings, self.signals, self.problem.interactions.nnz
+        is_small = pairs < _SMALL_LOG
+        # A small log needs more passes for as many steps: 7 at 100,000 pairs, 3 at a million, 2 from three million.
+        # A large one without an order has neither the sequence nor propagation to teach its embeddings.
+        passes = 3.4 * (1e6 / pairs) ** 0.3 * (1 if is_small or signals.order else 1.3)
+        self.epochs = int(np.clip(round(passes), 2, _MOST_EPOCHS))
+        layers = 2 * (is_small and not signals.order) if settings.layers is None else settings.layers
+        self.layers = layers if self.problem.backbone == "lightgcn" else 0
+        by_size = float(np.clip(0.17 * (10_000 / self.log.item_count) ** 0.3, 0.1, 0.2))
+        self.temperature = settings.temperature or by_size
+        self.sequence_temperature = settings.sequence_temperature or (0.13 if is_small and not signals.horizon else 0.1)
 
     def _move_to(self, stage: int) -> None:
         """From here on, learn from what came before that cut-off. After the last one comes the whole log."""
@@ -152,7 +162,7 @@ class LlardPlus(StagedLearner[PlusSettings]):
         terms = {"taste": softmax(self.past.tastes(items + self.taste_table, batch.pairs), self.temperature)}
         if self.has_sequence:
             users = self.past.sequences(items + self.sequence_table, _SHARED_STEP * self.filters, batch.pairs)
-            terms["sequence"] = softmax(users, settings.sequence_temperature)
+            terms["sequence"] = softmax(users, self.sequence_temperature)
         if settings.l2:
             terms["l2"] = settings.l2 / 2 * batch.mean(rows_of(self.table, nodes).square().sum((0, 2)))
         return terms
@@ -163,7 +173,7 @@ class LlardPlus(StagedLearner[PlusSettings]):
             self.log,
             _copied(items),
             _copied(items + self.taste_table),
-            self.settings.sequence_temperature if self.has_sequence else self.temperature,
+            self.sequence_temperature if self.has_sequence else self.temperature,
             self.prior + self._trend(),
         )
         if not self.has_sequence:
