@@ -75,7 +75,7 @@ def audit_pairs(dataset: Dataset, knowledge: Knowledge, seed: int = 0, device: s
     order, folds = np.lexsort((pairs["user"], fold_of)), []
     for number in range(count):
         say(f"Auditing part {number + 1} of {count}.")
-        rest = replace(dataset, train=pairs[fold_of != number])
+        rest = replace(dataset, train=pairs[fold_of != number], events=None)
         with quietly():
             ranker = cast(PlusRanker, train(run, rest, knowledge, epochs=_EPOCHS, device=device).ranker)
         users, items = pairs.iloc[order[fold_of[order] == number]].to_numpy(np.int64).T
