@@ -54,7 +54,8 @@ def train(
     share_of_memory = require_memory(run, dataset, problem.device)
     if not issubclass(run.kind, Learner):
         return _solve(run, problem, validate)
-    with tuned_for(problem.device, lean=share_of_memory > _LEAN_FROM), torch.enable_grad():
+    tuned = partial(tuned_for, problem.device, lean=share_of_memory > _LEAN_FROM)
+    with tuned(), torch.enable_grad():
         trainer, limit = Trainer(run, problem), epochs or run.settings.max_epochs
         if staged := isinstance(trainer.method, StagedLearner):
             trainer.method.epochs = limit = epochs or min(trainer.method.epochs, limit)
@@ -62,7 +63,7 @@ def train(
         saver = None if checkpoint is None else Checkpoint(checkpoint, trainer, plan, dataset.valid_matrix)
         history = History() if saver is None else saver.resume()
         lost_patience = _run_epochs(trainer, history, limit, validate, saver)
-        ranker = trainer.finish(limit + 1) if staged else history.best or trainer.ranker()
+    ranker = trainer.finish(limit + 1, tuned) if staged else history.best or trainer.ranker()
     if validate is not None and staged:
         history.epochs[-1]["finished_validation"] = validate(ranker)
     is_capped = not epochs and limit == run.settings.max_epochs

@@ -1,7 +1,7 @@
 """A method in training: its parameters, optimiser and sampler, advanced an epoch at a time."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, cast
 
 import numpy as np
@@ -34,14 +34,18 @@ class Trainer:
             self.method.end_epoch(epoch, self.sampler)
         return terms
 
-    def finish(self, epoch: int) -> Ranker:
-        """The later stages of a `StagedLearner`, which count as one more epoch."""
+    def finish(self, epoch: int, tuned: Callable[[], AbstractContextManager[None]]) -> Ranker:
+        """The later stages of a `StagedLearner`, which count as one more epoch.
+
+        Only the steps run `tuned`, so the memory that they keep is given back before the work between them.
+        """
         method = self.method
         assert isinstance(method, StagedLearner)
 
         def train(triples: Triples) -> None:
             method.schedule(0, triples.steps)
-            self._take_steps(triples, epoch, lambda: None)
+            with tuned(), torch.enable_grad():
+                self._take_steps(triples, epoch, lambda: None)
 
         with self._seeded(epoch):
             return _require_finite_ranker(method.finish(train))

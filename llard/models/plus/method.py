@@ -204,6 +204,7 @@ class LlardPlus(StagedLearner[PlusSettings]):
             else:
                 self._shrink()
                 train(self.triples(passes=self.epochs))
+        del self.past
         reranker = fitted_reranker(examples, self.problem.seed)
         return replace(self._with_features(has_reranker=reranker is not None), reranker=reranker)
 
