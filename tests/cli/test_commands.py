@@ -128,7 +128,7 @@ checkpoint.Checkpoint.save_if_due = save_and_die
 """
 
 
-@pytest.mark.parametrize(("method", "fits"), [("normal", 2), ("llard-plus", 1)])
+@pytest.mark.parametrize(("method", "fits"), [("llard-plus", 1), ("simgcl", 2)])
 def test_a_killed_fit_resumes_and_ends_as_an_unbroken_one(llard, method, fits):
     """With two fits, the kill comes in the second, on all rows, so both have something to resume."""
     args = ["fit", "log.csv", *QUICKLY, "--set=max_epochs=6", f"--method={method}", "--out"]

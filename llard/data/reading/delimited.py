@@ -124,7 +124,7 @@ class DelimitedTable(TextTable):
         if self._quotes is False or '"' not in text or (f'{self._separator} "' not in text and '\\"' not in text):
             return text
         separator = re.escape(self._separator)
-        forms = [r'(?P<doubled>(?:[^"]++|"")*+)', r'(?P<escaped>(?:[^"\\\r\n]++|\\.)*+)']
+        forms = [r'(?P<doubled>(?>(?:[^"]++|"")*))', r'(?P<escaped>(?>(?:[^"\\\r\n]++|\\.)*))']
         if re.search(rf'\\"[^"\r\n{separator}]', text):  # No standard field has this, so escapes are the likelier.
             forms.reverse()
 
@@ -187,8 +187,9 @@ class DelimitedTable(TextTable):
         """Whether each field that starts with a quote has the other, followed by no more than `after_quote`."""
         if self._quotes is False or '"' not in record:
             return True
-        field = (r'(?: *"(?:[^"]++|"")*+"' + after_quote + r'|(?!")[^{0}\r\n]*+)').format(re.escape(self._separator))
-        return bool(re.fullmatch(rf"{field}(?:{re.escape(self._separator)}{field})*+", record))
+        # Atomic groups, since before Python 3.11.5 a possessive group can keep part of a repeat that failed.
+        field = (r'(?: *"(?>(?:[^"]++|"")*)"' + after_quote + r'|(?!")[^{0}\r\n]*+)').format(re.escape(self._separator))
+        return bool(re.fullmatch(rf"{field}(?>(?:{re.escape(self._separator)}{field})*)", record))
 
     def _stray_quote(self, records: pa.RecordBatch, spanning: dict[int, list[str]]) -> tuple[int, str] | None:
         """The first of the records with several lines that is not text with line breaks, and what is wrong with it.

@@ -125,3 +125,10 @@ def test_a_last_row_of_totals_is_no_user_but_a_user_may_be_called_total():
     assert len(read_log("log.csv").pairs) == 3
     Path("log.csv").write_text("item,user\nHeat,bob\nTotal,cy\n")
     assert len(read_log("log.csv").pairs) == 2
+
+
+@pytest.mark.parametrize("header", ["user,item,note", "user,item,note,"])
+def test_a_lone_quote_at_the_end_of_the_file_is_refused(header):
+    Path("log.csv").write_text(f'{header}\nu0,0,first\nu1,1,"\n')
+    with pytest.raises(LlardError, match=r"line 3: .*quote"):
+        read_log("log.csv")
