@@ -175,11 +175,12 @@ class _Contest:
                     model = train(replace(run, seed=seed), self.final, knowledge, epochs=epochs, device=device)
                     took = time.perf_counter() - started
                 seconds.append(took)
-                scores.append(self._score(model.ranker, self.at_test, self.test_pairs))
+                ranking = self._rank(model.ranker, self.at_test, self.test_pairs)
+                scores.append(self._measure(ranking, self.at_test, self.test_pairs))
         usual = kind.settings_type().as_dict()
         values = {key: value for key, value in run.settings.as_dict().items() if value != usual[key]}
         values |= {"epochs": epochs} if epochs else {}
-        return Entry.of(run.method, scores, float(np.median(seconds)), values, self._by_popularity(model.ranker))
+        return Entry.of(run.method, scores, float(np.median(seconds)), values, self._by_popularity(ranking))
 
     def _validated(self, run: Run, knowledge: Knowledge) -> TrainedModel:
         def validate(ranker: Ranker) -> float:
@@ -228,12 +229,15 @@ class _Contest:
         return Ranking(users, ranker.top_k(users, dataset.train_matrix, k, repeats=repeats)[0], {})
 
     def _score(self, ranker: Ranker | None, dataset: Dataset, pairs: pd.DataFrame) -> Evaluation:
-        metrics = [*self.settings.metrics, "coverage@10"]
-        return score(self._rank(ranker, dataset, pairs), dataset, pairs, None, metrics, repeats=self.settings.repeats)
+        return self._measure(self._rank(ranker, dataset, pairs), dataset, pairs)
 
-    def _by_popularity(self, ranker: Ranker) -> pd.Series:
+    def _measure(self, ranking: Ranking, dataset: Dataset, pairs: pd.DataFrame) -> Evaluation:
+        metrics = [*self.settings.metrics, "coverage@10"]
+        return score(ranking, dataset, pairs, None, metrics, repeats=self.settings.repeats)
+
+    def _by_popularity(self, ranking: Ranking) -> pd.Series:
         """The share of the test pairs that are in their user's top 10, by the number of users that the item had."""
-        dataset, ranking = self.at_test, self._rank(ranker, self.at_test, self.test_pairs)
+        dataset = self.at_test
         pairs = pd.DataFrame(dict(zip(("user", "item"), dataset.numbers(self.test_pairs), strict=True)))
         known = pair_matrix(pairs[pairs.min(axis=1) >= 0], dataset.shape)
         user, item = (known if self.settings.repeats else known > dataset.train_matrix).tocoo().coords

@@ -69,7 +69,7 @@ def has_own_counters(log: Histories) -> bool:
 def has_order(log: Histories) -> bool:
     """Times say nothing of order if nearly every user has just one visit."""
     rows = log.lengths > 1
-    return bool(rows.any() and (log.times[log.offsets[:-1][rows]] < log.times[log.offsets[1:][rows] - 1]).mean() > 0.1)
+    return bool(rows.any() and (log.at_first(log.times) < log.at_last(log.times))[rows].mean() > 0.1)
 
 
 def _dates(log: Histories) -> np.ndarray:

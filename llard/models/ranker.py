@@ -83,7 +83,10 @@ class Ranker:
             device: Where to compute.
             repeats: Rank the training pairs too.
         """
-        return self._top_k(self.user_vectors[users], seen[users], k, allowed, device, repeats)
+        return self._top_k(self.vectors_of(users), self._pairs_of(users, seen), k, allowed, device, repeats)
+
+    def _pairs_of(self, users: np.ndarray, seen: csr_array) -> csr_array:
+        return seen[users]
 
     def top_k_for_histories(
         self, histories: Histories, k: int, allowed: np.ndarray | None = None, repeats: bool = False
@@ -149,17 +152,8 @@ class HistoryRanker(Ranker):
     def now(self) -> float:
         return 0 if self.log is None else float(self.log.times.max())
 
-    def top_k(
-        self,
-        users: np.ndarray,
-        seen: csr_array,
-        k: int,
-        allowed: np.ndarray | None = None,
-        device: torch.device | str = "cpu",
-        repeats: bool = False,
-    ) -> Lists:
-        pairs = self.pairs_for(self.histories_of(users, seen))
-        return self._top_k(self.vectors_of(users), pairs, k, allowed, device, repeats)
+    def _pairs_of(self, users: np.ndarray, seen: csr_array) -> csr_array:
+        return self.pairs_for(self.histories_of(users, seen))
 
     def as_arrays(self) -> dict[str, np.ndarray]:
         parts = () if self.log is None else _EVENT_PARTS
